@@ -1,0 +1,30 @@
+"""Real-time facial feature tracking and aligned face crops."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from livefeat.errors import LivefeatError
+    from livefeat.tracking.tracker import Tracker, detect
+    from livefeat.vision.align import align
+    from livefeat.vision.face import Face
+    from livefeat.vision.landmarks import POINT_NAMES
+
+__all__ = ["POINT_NAMES", "Face", "LivefeatError", "Tracker", "align", "detect"]
+
+# Loaded on first use, so that the command line can set thread counts before NumPy starts.
+_HOMES = {
+    "POINT_NAMES": "vision.landmarks",
+    "Face": "vision.face",
+    "LivefeatError": "errors",
+    "Tracker": "tracking.tracker",
+    "align": "vision.align",
+    "detect": "tracking.tracker",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'livefeat' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"livefeat.{_HOMES[name]}"), name)
+    return value

@@ -1,0 +1,1 @@
+"""The application: the threaded loop, batches and enrollment."""

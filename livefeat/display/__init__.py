@@ -1,0 +1,1 @@
+"""The console, the overlay and the window."""

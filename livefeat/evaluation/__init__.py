@@ -1,0 +1,1 @@
+"""Measures a system against labelled pictures and clips."""

@@ -1,0 +1,1 @@
+"""Sources of frames, and the crops and records written from them."""

@@ -1,0 +1,1 @@
+"""Tracks, identity and smoothing."""

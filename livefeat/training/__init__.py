@@ -1,0 +1,1 @@
+"""Fits a model, with the same code that later scores."""

@@ -1,0 +1,1 @@
+"""Geometry, detectors, topology, triplets and appearance: arrays in, arrays out."""

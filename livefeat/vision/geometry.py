@@ -1,0 +1,49 @@
+"""Similarity and affine registration. Points are (..., n, 2) and maps are (..., 2, 3)."""
+
+import numpy as np
+
+from livefeat.vision.landmarks import Array
+
+
+def to_complex(points: Array) -> Array:
+    return points[..., 0] + 1j * points[..., 1]
+
+
+def to_points(values: Array) -> Array:
+    return np.stack((values.real, values.imag), axis=-1)
+
+
+def similarity_matrix(factor: Array | complex, shift: Array | complex) -> Array:
+    """The map z -> factor * z + shift."""
+    if isinstance(factor, complex):
+        return np.array(((factor.real, -factor.imag, shift.real), (factor.imag, factor.real, shift.imag)))
+    parts = (factor.real, -factor.imag, shift.real, factor.imag, factor.real, shift.imag)
+    return np.stack(parts, axis=-1).reshape(*factor.shape, 2, 3)
+
+
+def fit_similarity(source: Array, target: Array) -> Array:
+    """The least-squares similarity from source to target points.
+
+    With both sets centred and written as complex numbers, its factor is sum(conj(source) * target) / sum(|source|^2).
+    """
+    z, w = to_complex(source), to_complex(target)
+    z_mean, w_mean = z.mean(axis=-1), w.mean(axis=-1)
+    z = z - z_mean[..., None]
+    factor = (z.conj() * w).sum(axis=-1) / (abs(z) ** 2).sum(axis=-1)
+    return similarity_matrix(factor, w_mean - factor * z_mean)
+
+
+def transform(matrix: Array, points: Array) -> Array:
+    return points @ matrix[..., :2].swapaxes(-1, -2) + matrix[..., None, :, 2]
+
+
+def invert(matrix: Array) -> Array:
+    linear = np.linalg.inv(matrix[..., :2])
+    return np.concatenate((linear, -linear @ matrix[..., 2:]), axis=-1)
+
+
+def compose(second: Array, first: Array) -> Array:
+    """The map that applies `first` and then `second`."""
+    result = second[..., :2] @ first
+    result[..., 2] += second[..., 2]
+    return result
