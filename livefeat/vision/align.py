@@ -1,0 +1,149 @@
+"""Aligned face crops in the framings that recognisers and generators expect."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from livefeat.vision import landmarks as lm
+from livefeat.vision.face import Face
+from livefeat.vision.geometry import similarity_matrix
+from livefeat.vision.landmarks import Array
+from livefeat.vision.picture import Picture, as_picture, warp
+
+MAX_SIZE = 4096
+MAX_MARGIN = 4.0
+
+_NOSE_BASE_DROP = 0.0
+"""How far the base of the nose lies below the nostrils' midpoint, in distances from the eyes to the mouth."""
+
+
+def _mean_of(*indices: int) -> Array:
+    """The twelve weights that average some points."""
+    return np.bincount(indices, minlength=lm.POINT_COUNT) / len(indices)
+
+
+# An eye is the midpoint of its corners: the iris moves with the gaze, and the crop would wobble with it.
+_RIGHT_EYE = _mean_of(lm.RIGHT_EYE_OUTER, lm.RIGHT_EYE_INNER)
+_LEFT_EYE = _mean_of(lm.LEFT_EYE_INNER, lm.LEFT_EYE_OUTER)
+_EYES = (_RIGHT_EYE + _LEFT_EYE) / 2
+_DOWN = _mean_of(lm.MOUTH_RIGHT, lm.MOUTH_LEFT) - _EYES
+_NOSE_BASE = _mean_of(lm.RIGHT_NOSTRIL, lm.LEFT_NOSTRIL) + _NOSE_BASE_DROP * _DOWN
+_PORTRAIT_AXES = np.array((_EYES, _LEFT_EYE - _RIGHT_EYE, _DOWN), complex)
+
+
+class Preset(NamedTuple):
+    side: int
+    """The crop's side in pixels, unless another is asked for."""
+    square: Callable[[Array], tuple[complex, complex]]
+    """From the twelve points, as complex numbers, to the crop's centre and its top edge (left to right) in the frame."""
+
+
+def _template(side: int, anchors: list[tuple[Array, complex]]) -> Preset:
+    """The least-squares similarity that takes weighted means of the points to pixels of the crop."""
+    weights = np.array([weight for weight, _ in anchors], complex)
+    targets = (np.array([target for _, target in anchors]) - (side - 1) / 2 * (1 + 1j)) / side
+    mean_weights, mean_target = weights.mean(axis=0), complex(targets.mean())
+    centred = weights - mean_weights
+
+    def square(points: Array) -> tuple[complex, complex]:
+        spread = centred @ points
+        edge = complex(np.vdot(spread, spread)) / complex(np.vdot(spread, targets))
+        return complex(mean_weights @ points) - edge * mean_target, edge
+
+    return Preset(side, square)
+
+
+def _portrait(points: Array) -> tuple[complex, complex]:
+    eyes, across, down = (_PORTRAIT_AXES @ points).tolist()
+    direction = across - 1j * down
+    return eyes + 0.1 * down, direction / abs(direction) * 2 * max(2 * abs(across), 1.8 * abs(down))
+
+
+PRESETS = {
+    "arcface": _template(
+        112,
+        [
+            (_RIGHT_EYE, 38.2946 + 51.6963j),
+            (_LEFT_EYE, 73.5318 + 51.5014j),
+            (_mean_of(lm.NOSE_TIP), 56.0252 + 71.7366j),
+            (_mean_of(lm.MOUTH_RIGHT), 41.5493 + 92.3655j),
+            (_mean_of(lm.MOUTH_LEFT), 70.7299 + 92.2041j),
+        ],
+    ),
+    "dlib": _template(
+        150,
+        [
+            (_mean_of(lm.RIGHT_EYE_OUTER), 37.06 + 46.37j),
+            (_mean_of(lm.RIGHT_EYE_INNER), 58.41 + 47.91j),
+            (_mean_of(lm.LEFT_EYE_INNER), 89.61 + 47.90j),
+            (_mean_of(lm.LEFT_EYE_OUTER), 110.96 + 46.35j),
+            (_NOSE_BASE, 74.01 + 87.78j),
+        ],
+    ),
+    "portrait": Preset(256, _portrait),
+}
+
+
+def align(
+    image: Array | Picture, face: Face, preset: str = "arcface", *, size: int | None = None, margin: float = 0.0
+) -> Array:
+    """The face cut from its frame, upright, as a (side, side, 3) BGR uint8 array.
+
+    `preset` is "arcface" (112 px), "dlib" (150 px) or "portrait" (256 px, FFHQ's framing). `size` gives the same
+    framing at another side. `margin` widens the view by that share of its width on every side: 0.5 shows twice as
+    much. Where the crop reaches outside the frame, the frame's edge is repeated.
+    """
+    step, origin, side = _to_frame(face.points, preset, size, margin)
+    return warp(as_picture(image), similarity_matrix(step, origin), side, side, colour=True)
+
+
+def crop_matrix(
+    points: Array, preset: str = "arcface", size: int | None = None, margin: float = 0.0
+) -> tuple[Array, int]:
+    """The 2x3 map from the frame's pixels to those of the crop that `align` makes, and the crop's side."""
+    step, origin, side = _to_frame(points, preset, size, margin)
+    return similarity_matrix(1 / step, -origin / step), side
+
+
+def outside_share(points: Array, width: int, height: int, preset: str = "arcface", margin: float = 0.0) -> float:
+    """The share of the crop's area, 0 to 1, that lies outside a frame of this size."""
+    centre, edge = _square(points, preset, margin)
+    centre += 0.5 + 0.5j  # from pixel centres to pixel edges
+    reach = (abs(edge.real) + abs(edge.imag)) / 2
+    if reach <= centre.real <= width - reach and reach <= centre.imag <= height - reach:
+        return 0.0
+    corners = centre + edge * np.array((-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j)) / 2
+    crop = corners.astype(np.complex64).view(np.float32).reshape(4, 2)
+    frame = np.array(((0, 0), (width, 0), (width, height), (0, height)), np.float32)
+    inside, _ = cv2.intersectConvexConvex(crop, frame)
+    return min(max(1 - inside / abs(edge) ** 2, 0.0), 1.0)
+
+
+def _to_frame(points: Array, preset: str, size: int | None, margin: float) -> tuple[complex, complex, int]:
+    """The crop's pixel z lies at step * z + origin in the frame. Returns step, origin and the crop's side."""
+    centre, edge = _square(points, preset, margin)
+    side = PRESETS[preset].side if size is None else size
+    if not isinstance(side, int | np.integer) or not 1 <= side <= MAX_SIZE:
+        raise ValueError(f"size must be a whole number from 1 to {MAX_SIZE}, not {size!r}")
+    step = edge / int(side)
+    return step, centre - step * (side - 1) / 2 * (1 + 1j), int(side)
+
+
+def _square(points: Array, preset: str, margin: float) -> tuple[complex, complex]:
+    if preset not in PRESETS:
+        raise ValueError(f"preset must be one of {', '.join(PRESETS)}, not {preset!r}")
+    if not 0 <= margin <= MAX_MARGIN:
+        raise ValueError(f"margin must be from 0 to {MAX_MARGIN:g}, not {margin!r}")
+    points = np.ascontiguousarray(points, np.float64)
+    if points.shape != (lm.POINT_COUNT, 2):
+        raise ValueError(f"points must have shape ({lm.POINT_COUNT}, 2), not {points.shape}")
+    try:
+        centre, edge = PRESETS[preset].square(points.view(complex)[:, 0])
+    except ZeroDivisionError:
+        centre = edge = 0j
+    if not 1e-3 < abs(edge) < math.inf:
+        raise ValueError("the points must be finite and must not all coincide")
+    return centre, edge * (1 + 2 * margin)
