@@ -1,0 +1,72 @@
+"""Fixtures that the tests share: the sample video, its ground truth, and the real data where it is at hand."""
+
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2  # noqa: F401 (before av, or cv2.imshow hangs on Linux)
+import numpy as np
+import pytest
+
+from livefeat.bundled import SAMPLE_VIDEO
+from livefeat.training.labels import read_table
+from livefeat.vision.face import Face, Pose
+from livefeat.vision.landmarks import LEFT_EYE, POINT_NAMES, RIGHT_EYE
+
+ROOT = Path(__file__).parent.parent
+
+
+@dataclass
+class Truth:
+    """The sample's faces, one to a row. sample_videos/README.md says what happens when."""
+
+    frame: np.ndarray
+    person: np.ndarray
+    points: np.ndarray
+    visible: np.ndarray
+
+    def faces(self, frame):
+        """What a perfect tracker reports on a frame: the faces that have a point showing."""
+        faces = []
+        for row in np.flatnonzero((self.frame == frame) & self.visible.any(axis=1)):
+            points = self.points[row]
+            x, y = points[LEFT_EYE] - points[RIGHT_EYE]
+            pose = Pose(0.0, 0.0, math.degrees(math.atan2(y, x)))
+            faces.append(
+                Face(int(self.person[row]), points.copy(), self.visible[row].copy(), 1.0, pose, 0.3, points.copy())
+            )
+        return faces
+
+
+@pytest.fixture(scope="session")
+def sample_path():
+    return SAMPLE_VIDEO
+
+
+@pytest.fixture(scope="session")
+def sample_frames():
+    """The sample's 300 frames as read-only BGR arrays, 640x480 at 25 fps."""
+    import av
+
+    with av.open(str(SAMPLE_VIDEO)) as video:
+        frames = [frame.to_ndarray(format="bgr24") for frame in video.decode(video=0)]
+    for frame in frames:
+        frame.flags.writeable = False
+    return frames
+
+
+@pytest.fixture(scope="session")
+def sample_truth():
+    table = read_table(SAMPLE_VIDEO.with_suffix(".csv"), key="frame")
+    visible = np.stack([table.numbers(f"{name}_visible") == 1 for name in POINT_NAMES], axis=1)
+    return Truth(table.numbers("frame").astype(int), table.numbers("person").astype(int), table.points, visible)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder with train/ and test/: $LIVEFEAT_DATA, or ../shared/data beside the checkout."""
+    folder = Path(os.environ.get("LIVEFEAT_DATA", ROOT.parent / "shared" / "data"))
+    if not (folder / "test").is_dir():
+        pytest.skip("needs the real data: set LIVEFEAT_DATA")
+    return folder
