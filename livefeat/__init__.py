@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from livefeat.vision.face import Face
     from livefeat.vision.landmarks import POINT_NAMES
 
+__version__ = "0.1.0"
 __all__ = ["POINT_NAMES", "Face", "LivefeatError", "Tracker", "align", "detect"]
 
 # Loaded on first use, so that the command line can set thread counts before NumPy starts.

@@ -1,0 +1,200 @@
+"""The threaded loop: capture, detect and write each have a thread, and the caller's thread renders."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Generic, NamedTuple, TypeVar
+
+from livefeat.io.frame import Frame
+from livefeat.vision.face import Face
+
+T = TypeVar("T")
+
+QUEUE_FRAMES = 6
+STALLED_SOURCE_SECONDS = 0.5
+"""How long the end of a run waits for a source that is stuck in a read."""
+
+
+class Result(NamedTuple):
+    frame: Frame
+    faces: list[Face]
+
+
+@dataclass
+class Stats:
+    """How a run is going. Any thread may read it. Stage times are recent means."""
+
+    frames: int = 0
+    dropped: int = 0
+    """Frames of a live source that a newer one replaced before they were tracked."""
+    unsaved: int = 0
+    """Results of a live source that the writer was too slow to take."""
+    time: float = 0.0
+    """The source's time at the newest tracked frame."""
+    capture_ms: float = 0.0
+    detect_ms: float = 0.0
+    write_ms: float = 0.0
+    render_ms: float = 0.0
+    started: float = field(default_factory=perf_counter)
+
+    @property
+    def elapsed(self) -> float:
+        return perf_counter() - self.started
+
+
+class _Channel(Generic[T]):
+    """A bounded queue between two threads, which either side can close."""
+
+    def __init__(self, size: int, *, keep_newest: bool) -> None:
+        self._items: deque[T] = deque(maxlen=size)
+        self._size = size
+        self._keep_newest = keep_newest
+        self._changed = threading.Condition()
+        self.closed = False
+
+    def put(self, item: T) -> bool:
+        """Add an item, and say whether it pushed an older one out."""
+        with self._changed:
+            while len(self._items) == self._size and not self._keep_newest and not self.closed:
+                self._changed.wait()
+            if self.closed:
+                return False
+            full = len(self._items) == self._size
+            self._items.append(item)
+            self._changed.notify()
+            return full
+
+    def get(self, timeout: float | None = None) -> T | None:
+        """The oldest item. None after the timeout, or once the channel is closed and empty."""
+        with self._changed:
+            if not self._items:
+                self._changed.wait_for(lambda: self._items or self.closed, timeout)
+                if not self._items:
+                    return None
+            item = self._items.popleft()
+            # Waking the producer once for several free places saves switches between threads.
+            if len(self._items) == self._size // 2:
+                self._changed.notify()
+            return item
+
+    def __iter__(self) -> Iterator[T]:
+        while (item := self.get()) is not None:
+            yield item
+
+    def close(self) -> None:
+        with self._changed:
+            self.closed = True
+            self._changed.notify_all()
+
+
+def _recent(mean_ms: float, since: float) -> float:
+    taken = 1000 * (perf_counter() - since)
+    return mean_ms + 0.05 * (taken - mean_ms) if mean_ms else taken
+
+
+def run_loop(
+    frames: Iterable[Frame],
+    detect: Callable[[Frame], list[Face]],
+    *,
+    live: bool = False,
+    write: Callable[[Frame, list[Face]], None] | None = None,
+    render: Callable[[Result | None, Stats], None] | None = None,
+    stop: threading.Event | None = None,
+    tick: float = 0.03,
+    stats: Stats | None = None,
+) -> Stats:
+    """Track `frames` until they end or `stop` is set. An error in any thread stops them all and is raised here.
+
+    A file drops nothing. With `live`, only the newest frame is kept, and a slow `write` skips results.
+    `write` gets the results in order. `render` gets the newest one that it has not seen, or None, every `tick`
+    seconds and at the end; with `live` it also gets each one at once. `stop` is set when the run ends, so that
+    a source that waits can watch it.
+    """
+    stats = stats or Stats()
+    stop = stop or threading.Event()
+    captured: _Channel[Frame] = _Channel(1 if live else QUEUE_FRAMES, keep_newest=live)
+    tracked: _Channel[Result] = _Channel(QUEUE_FRAMES, keep_newest=live)
+    newest: _Channel[Result] = _Channel(1, keep_newest=True)
+    finished = threading.Event()
+    errors: list[BaseException] = []
+    source_errors: list[BaseException] = []
+
+    def capture_frames() -> None:
+        source = iter(frames)
+        try:
+            since = perf_counter()
+            for frame in source:
+                stats.capture_ms = _recent(stats.capture_ms, since)
+                stats.dropped += captured.put(frame)
+                if stop.is_set():
+                    break
+                since = perf_counter()
+        finally:
+            if isinstance(source, Generator):
+                source.close()
+
+    def detect_faces() -> None:
+        for frame in captured:
+            if stop.is_set():
+                break
+            since = perf_counter()
+            result = Result(frame, detect(frame))
+            stats.detect_ms = _recent(stats.detect_ms, since)
+            stats.frames += 1
+            stats.time = frame.time
+            if render:
+                newest.put(result)
+            if write:
+                stats.unsaved += tracked.put(result)
+
+    def write_results() -> None:
+        for result in tracked:
+            assert write
+            since = perf_counter()
+            write(*result)
+            stats.write_ms = _recent(stats.write_ms, since)
+
+    def start(stage: Callable[[], None], *endings: Callable[[], None]) -> threading.Thread:
+        def guarded() -> None:
+            try:
+                stage()
+            except BaseException as error:
+                # Frames that were read before the source failed are still tracked and written.
+                if stage is capture_frames:
+                    source_errors.append(error)
+                else:
+                    errors.append(error)
+                    stop.set()
+            finally:
+                for ending in endings:
+                    ending()
+
+        thread = threading.Thread(target=guarded, name=f"livefeat {stage.__name__}", daemon=True)
+        thread.start()
+        return thread
+
+    def show(result: Result | None) -> None:
+        if render:
+            since = perf_counter()
+            render(result, stats)
+            if result:
+                stats.render_ms = _recent(stats.render_ms, since)
+
+    threads = []
+    try:
+        threads.append(start(capture_frames, captured.close))
+        threads.append(start(detect_faces, tracked.close, newest.close))
+        threads.append(start(write_results, tracked.close, finished.set))
+        while not stop.is_set() and not finished.wait(0 if live and not newest.closed else tick):
+            show(newest.get(tick if live else 0))
+    finally:
+        stop.set()
+        captured.close()
+        for thread in reversed(threads):
+            thread.join(STALLED_SOURCE_SECONDS if thread is threads[0] else None)
+    if errors or source_errors:
+        raise (errors + source_errors)[0]
+    show(newest.get(0))
+    return stats

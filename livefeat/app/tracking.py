@@ -1,0 +1,18 @@
+"""The detect stage that a run's settings ask for."""
+
+from collections.abc import Callable
+
+from livefeat.io.frame import Frame
+from livefeat.io.settings import Settings
+from livefeat.vision.face import Face
+
+
+def tracker_for(settings: Settings, *, still: bool = False) -> Callable[[Frame], list[Face]]:
+    """A function from each frame to its faces. A still picture gets the whole search at once."""
+    from livefeat.tracking.tracker import Tracker, detect
+
+    model, max_faces, min_face = settings.model, settings.max_faces, settings.min_face
+    if still:
+        return lambda frame: detect(frame.picture, model=model, max_faces=max_faces, min_face=min_face)
+    tracker = Tracker(model=model, max_faces=max_faces, min_face=min_face, smooth=settings.smooth)
+    return lambda frame: tracker.update(frame.picture, frame.time)

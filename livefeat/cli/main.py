@@ -1,0 +1,91 @@
+"""The `livefeat` command: picks the subcommand, and turns errors into one line and an exit code."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from livefeat import __version__
+from livefeat.addresses import without_secrets
+from livefeat.cli.advice import import_advice
+from livefeat.errors import LivefeatError
+
+COMMANDS = {
+    "demo": "track the bundled sample video; needs no camera and no screen",
+    "live": "track a camera, a stream, or a file played at its own speed",
+    "process": "track videos, photos and folders of them, and save points and aligned crops",
+    "enroll": "collect a few good, varied crops of one person",
+    "cameras": "list the cameras",
+    "train": "fit a model to labelled faces",
+    "evaluate": "score a model on a labelled folder",
+}
+FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+
+_THREAD_VARIABLES = (
+    "OPENBLAS_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "OPENCV_FOR_THREADS_NUM",
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(MISUSED, f"{self.prog}: {without_secrets(message)} (see {self.prog} --help)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if argv is None:
+        _prepare_process(arguments)
+    try:
+        return _run(arguments)
+    except KeyboardInterrupt:
+        return _fail("interrupted", INTERRUPTED)
+    except LivefeatError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ImportError as error:
+        return _fail(import_advice(error))
+
+
+def _prepare_process(arguments: list[str]) -> None:
+    """Settings that belong to the command, and never to a program that imports livefeat."""
+    if arguments[:1] != ["train"]:
+        # The products are too small to share out, and idle pools would spin on the cores that the loop needs.
+        for name in _THREAD_VARIABLES:
+            os.environ.setdefault(name, "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def _run(arguments: list[str]) -> int:
+    parser = _Parser(prog="livefeat", description="Track facial features and save aligned crops.")
+    parser.add_argument("--version", action="version", version=f"livefeat {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary)
+        if arguments[:1] == [name]:
+            module = import_module(f"livefeat.cli.{name}")
+            command.description = module.__doc__
+            module.add_arguments(command)
+            return int(module.run(command.parse_args(arguments[1:])))
+    parser.parse_args(arguments or ["--help"])
+    parser.error("the command must come first")
+
+
+def _fail(message: str, code: int = FAILED) -> int:
+    from livefeat.display.console import say
+
+    say(f"livefeat: {without_secrets(message)}", error=True)
+    return code
