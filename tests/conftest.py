@@ -70,3 +70,14 @@ def shared_data():
     if not (folder / "test").is_dir():
         pytest.skip("needs the real data: set LIVEFEAT_DATA")
     return folder
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail if any test is skipped")
+
+
+def pytest_sessionfinish(session):
+    terminal = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--no-skips") and terminal.stats.get("skipped"):
+        terminal.write_line("\n--no-skips: a skipped test is a failure")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

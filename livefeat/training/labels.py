@@ -64,7 +64,7 @@ def _read_columns(path: Path) -> tuple[list[int], dict[str, list[str]]]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             reader = csv.reader(file)
-            rows = {reader.line_num: [cell.strip() for cell in row] for row in reader if "".join(row).strip()}
+            rows = dict((reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except (UnicodeDecodeError, csv.Error) as error:

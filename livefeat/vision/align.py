@@ -38,7 +38,7 @@ class Preset(NamedTuple):
     side: int
     """The crop's side in pixels, unless another is asked for."""
     square: Callable[[Array], tuple[complex, complex]]
-    """From the twelve points, as complex numbers, to the crop's centre and its top edge (left to right) in the frame."""
+    """From the twelve points to the crop's centre and its top edge, left to right: all complex, in the frame."""
 
 
 def _template(side: int, anchors: list[tuple[Array, complex]]) -> Preset:

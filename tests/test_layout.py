@@ -1,0 +1,58 @@
+"""Imports point one way, and each room knows only what its job needs."""
+
+import ast
+import subprocess
+import sys
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+import livefeat
+
+PACKAGE = Path(livefeat.__file__).parent
+# From the top down. Rooms on one floor know nothing of each other.
+FLOORS = [["cli"], ["app", "evaluation"], ["display", "io"], ["training"], ["tracking"], ["vision"]]
+FLOOR = {room: number for number, rooms in enumerate(FLOORS) for room in rooms}
+THREADS = {"threading", "queue", "concurrent", "multiprocessing"}
+UNKNOWN_TO = {
+    "training": {"av", *THREADS},
+    "tracking": {"av", "rich", "json", "csv", "shutil", *THREADS},
+    "vision": {"av", "rich", "json", "csv", "shutil", "os", "pathlib", *THREADS},
+}
+
+
+def imports(room):
+    """Yield (place, dotted name) for every import in a room, lazy ones included."""
+    for path in (PACKAGE / room).rglob("*.py"):
+        package = ".".join(path.parent.relative_to(PACKAGE.parent).parts)
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                module = getattr(node, "module", None) or ""
+                base = resolve_name("." * getattr(node, "level", 0) + module, package)
+                for alias in node.names:
+                    yield f"{path.name}:{node.lineno}", f"{base}.{alias.name}".lstrip(".")
+
+
+def test_every_room_has_a_floor():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(FLOOR)
+
+
+@pytest.mark.parametrize("room", FLOOR)
+def test_imports_point_down(room):
+    rooms = [(place, name.split(".")[1]) for place, name in imports(room) if name.startswith("livefeat.")]
+    assert [(place, other) for place, other in rooms if other != room and FLOOR.get(other, 99) <= FLOOR[room]] == []
+
+
+@pytest.mark.parametrize("room", FLOOR)
+def test_a_room_uses_only_the_libraries_of_its_job(room):
+    unknown = UNKNOWN_TO.get(room, set()) | (set() if room == "training" else {"torch"})
+    assert [(place, name) for place, name in imports(room) if name.split(".")[0] in unknown] == []
+
+
+def test_tracking_and_the_everyday_commands_start_without_the_heavy_libraries():
+    code = (
+        "import sys, livefeat, livefeat.cli.demo, livefeat.cli.process, livefeat.cli.live, livefeat.cli.enroll;"
+        "livefeat.Tracker(); print(*sorted({'scipy', 'torch', 'distributed'} & sys.modules.keys()))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
