@@ -111,7 +111,7 @@ def score_occlusion(system, clips, textures, worst=None):
                 outcomes[part][measure].append(value)
             if worst and case:
                 error, index, shot, faces = case
-                name = f"{clip.path.stem[:14]} {cover} {index}"
+                name = f"{clip.path.stem[:10]} {cover} {measure[:4]} {index}"
                 worst.add(error, name, shot.image, shot.points, faces, kind=(clip.path, cover, measure))
     shares = {
         part: {f"{measure}, %": 100 * mean(values) for measure, values in measures.items()}

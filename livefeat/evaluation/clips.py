@@ -69,7 +69,7 @@ def score_clips(
     parts: dict[str, Figures] = {}
     tracked: list[float] = []
     for done, clip in enumerate(clips):
-        update, errors, ids = system.tracker(), [], set()
+        update, errors, ids = system.tracker(), [], set[int]()
         for index, (image, time) in enumerate(clip.frames()):
             faces = update(image, time)
             ids.update(face.id for face in faces)

@@ -38,7 +38,7 @@ def score_stills(
         raise InputError(f"{labels.path} has no column {by!r}")
     truth = to_complex(labels.points)
     eye_line = truth[:, lm.LEFT_EYE] - truth[:, lm.RIGHT_EYE]
-    for row in np.flatnonzero(~(abs(eye_line) > 0)):
+    for row in np.flatnonzero(~(abs(eye_line) > 0)).tolist():
         raise InputError(f"{labels.path}, line {labels.lines[row]}: scoring needs two distinct eye centres")
 
     photos: dict[Path, list[int]] = defaultdict(list)
@@ -59,7 +59,7 @@ def score_stills(
                 worst.add(distance / abs(eye_line[row]), path.name, image, labels.points[row], faces, kind=row)
         advance(done / len(photos))
 
-    found = (abs(offsets[:, EYES]) <= FOUND_WITHIN).all(axis=1)
+    found = abs(offsets[:, EYES]).max(axis=1) <= FOUND_WITHIN
     offsets[~found] = angles[~found] = np.nan
     errors = abs(offsets - [complex(mean(point.real), mean(point.imag)) for point in offsets.T])
 

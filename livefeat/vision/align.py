@@ -16,8 +16,11 @@ from livefeat.vision.picture import Picture, as_picture, warp
 MAX_SIZE = 4096
 MAX_MARGIN = 4.0
 
-_NOSE_BASE_DROP = 0.0
-"""How far the base of the nose lies below the nostrils' midpoint, in distances from the eyes to the mouth."""
+_NOSE_BASE_DROP = 0.093
+"""How far the base of the nose lies below the nostrils' midpoint, in distances from the eyes to the mouth.
+
+It is the median for dlib's own five points on 387 training faces.
+"""
 
 
 def _mean_of(*indices: int) -> Array:
