@@ -45,7 +45,7 @@ class Stage:
     def frames(self, size, crowd, first=0, count=SHOT):
         width, height = SIZES[size]
         side = height * 2 // 5
-        people = [self._people[(first + number) % len(self._people)] for number in range(crowd)]
+        people = [self._people[27 * (first + number) % len(self._people)] for number in range(crowd)]
         tiles = [align(read_image(path), reported(points), "portrait", size=side) for path, points in people]
         for index, backdrop in enumerate(self._backdrop[:count]):
             image = filled(backdrop, width, height)

@@ -21,8 +21,10 @@ def folder_with(tmp_path, text, encoding="utf-8"):
         f"\ufeff{HEADER}\r\n{ROW}\r\n{',' * 25}\r\n\r\n",
         f"{HEADER}\n{ROW}\n".replace(",", ", "),
         f"{HEADER},,\n{ROW},,\n",
+        f"{HEADER.upper()}\n{ROW}".replace(",", ";"),
+        f"{HEADER}\n{ROW}".replace(",", "\t"),
     ],
-    ids=["clean", "spreadsheet", "spaces", "empty columns"],
+    ids=["clean", "spreadsheet", "spaces", "empty columns", "capitals and semicolons", "tabs"],
 )
 def test_reads_the_file_as_people_save_it(tmp_path, text):
     labels = read_labels(folder_with(tmp_path, text))
@@ -51,7 +53,7 @@ def test_what_is_not_labelled_is_nan(tmp_path):
         (f"{HEADER}\n{ROW.replace('José 1.jpg', '')}", "line 2: image is empty"),
         (f"{HEADER.replace('nose_tip_y', 'nose')}\n{ROW}", "no column 'nose_tip_y'"),
         (f"{HEADER.replace('yaw', 'image')}\n{ROW}", "'image' appears twice"),
-        (f"{HEADER}\n{ROW}".replace(",", ";"), "comma-separated"),
+        (f"{ROW}\n{ROW}", "line 1: expected a header with 'image'"),
     ],
 )
 def test_a_bad_file_gets_one_line_with_the_cause(tmp_path, text, message):

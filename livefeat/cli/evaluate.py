@@ -25,7 +25,7 @@ from livefeat.training.labels import read_labels
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="photos with labels.csv, or videos with their CSVs")
     kind = parser.add_mutually_exclusive_group()
-    kind.add_argument("--by", metavar="COLUMN", help="for photos: also score each value of this column of labels.csv")
+    kind.add_argument("--by", type=str.lower, metavar="COLUMN", help="for photos: also score each value of this column")
     kind.add_argument("--no-faces", action="store_true", help="the videos hold no face: count the false alarms")
     parser.add_argument("--worst", type=Path, metavar="FILE.jpg", help="draw the worst cases on a contact sheet")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing contact sheet")

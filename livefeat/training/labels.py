@@ -22,7 +22,7 @@ class Labels:
     points: Array
     """(n, 12, 2) float pixels; NaN where a point is not labelled."""
     columns: dict[str, list[str]]
-    """The other columns, by name."""
+    """The other columns, by their names in lower case."""
     images: list[Path]
     """Each row's picture. Empty where the file has no `image` column."""
 
@@ -45,8 +45,8 @@ def read_table(path: Path, *, key: str) -> Labels:
     lines, columns = _read_columns(path)
     if key not in columns or not columns.keys() & POINT_COLUMNS:
         raise InputError(
-            f"{path}, line 1: expected comma-separated columns {key!r}, {POINT_COLUMNS[0]!r} and so on, "
-            f"but the first is {next(iter(columns))[:60]!r}"
+            f"{path}, line 1: expected a header with {key!r}, {POINT_COLUMNS[0]!r} and so on, "
+            f"but it starts with {next(iter(columns))[:60]!r}"
         )
     if missing := [name for name in POINT_COLUMNS if name not in columns]:
         raise InputError(f"{path}, line 1: there is no column {missing[0]!r}; leave its cells empty if it is unknown")
@@ -63,7 +63,8 @@ def read_table(path: Path, *, key: str) -> Labels:
 def _read_columns(path: Path) -> tuple[list[int], dict[str, list[str]]]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader(file)
+            text = file.readlines()
+            reader = csv.reader(text, delimiter=max(",;\t", key="".join(text[:1]).count))
             rows = dict((reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
@@ -72,7 +73,7 @@ def _read_columns(path: Path) -> tuple[list[int], dict[str, list[str]]]:
     if len(rows) < 2:
         raise InputError(f"{path} has no labelled faces")
     first, *lines = rows
-    header = rows.pop(first)
+    header = [name.lower() for name in rows.pop(first)]
     for name in header:
         if name and header.count(name) > 1:
             raise InputError(f"{path}, line {first}: the column {name!r} appears twice")
