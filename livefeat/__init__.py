@@ -4,23 +4,42 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from livefeat.app.api import TrackedFrame, track
     from livefeat.errors import LivefeatError
+    from livefeat.io.records import Record, Run, load_run
     from livefeat.tracking.tracker import Tracker, detect
     from livefeat.vision.align import align
     from livefeat.vision.face import Face
     from livefeat.vision.landmarks import POINT_NAMES
 
 __version__ = "0.1.0"
-__all__ = ["POINT_NAMES", "Face", "LivefeatError", "Tracker", "align", "detect"]
+__all__ = [
+    "POINT_NAMES",
+    "Face",
+    "LivefeatError",
+    "Record",
+    "Run",
+    "TrackedFrame",
+    "Tracker",
+    "align",
+    "detect",
+    "load_run",
+    "track",
+]
 
 # Loaded on first use, so that the command line can set thread counts before NumPy starts.
 _HOMES = {
     "POINT_NAMES": "vision.landmarks",
     "Face": "vision.face",
     "LivefeatError": "errors",
+    "Record": "io.records",
+    "Run": "io.records",
+    "TrackedFrame": "app.api",
     "Tracker": "tracking.tracker",
     "align": "vision.align",
     "detect": "tracking.tracker",
+    "load_run": "io.records",
+    "track": "app.api",
 }
 
 
@@ -29,3 +48,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'livefeat' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(f"livefeat.{_HOMES[name]}"), name)
     return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -16,3 +16,8 @@ def tracker_for(settings: Settings, *, still: bool = False) -> Callable[[Frame],
         return lambda frame: detect(frame.picture, model=model, max_faces=max_faces, min_face=min_face)
     tracker = Tracker(model=model, max_faces=max_faces, min_face=min_face, smooth=settings.smooth)
     return lambda frame: tracker.update(frame.picture, frame.time)
+
+
+def check_model(settings: Settings) -> None:
+    """Raise ModelError once, before a batch would for every input."""
+    tracker_for(settings)

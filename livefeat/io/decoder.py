@@ -59,7 +59,9 @@ class Decoder:
             if track.width * track.height < THREADED_FROM_PIXELS:
                 threads = 1
             track.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-            track.thread_type = "AUTO"
+            if threads != 1:  # Threads would patch a broken frame up without marking it.
+                track.codec_context.options["err_detect"] = "explode"
+            track.thread_type = "FRAME"
             track.thread_count = threads
             self.damage = damage = Damage(container, track)
             frames = self._decode(container, track, damage, threaded=threads != 1)
@@ -126,7 +128,7 @@ class Decoder:
             time = 0.0 if last is None else last + step
             if stamp is not None:
                 if last is None:
-                    self.origin = (frame.pts or 0) * tick
+                    self.origin = ((track.start_time if by_dts else stamp) or 0) * tick
                 if offset is None or stamp * tick - offset < (last or 0):
                     offset = stamp * tick - time
                 time = stamp * tick - offset

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from livefeat.errors import InputError
+from livefeat.io.inputs import find_media
 from livefeat.io.photo import FrameFolder, PhotoFile, is_photo
 from livefeat.io.video import VideoFile
 
@@ -14,4 +16,7 @@ def open_media(path: str | os.PathLike[str], sequence_fps: float | None = None, 
     path = Path(path)
     if sequence_fps and path.is_dir():
         return FrameFolder(path, sequence_fps)
+    if path.is_dir():
+        hint = "a folder, not a file" if find_media(path)[0] else "the folder holds no videos or photos"
+        raise InputError(f"{path}: {hint}")
     return PhotoFile(path) if is_photo(path) else VideoFile(path, threads=threads)

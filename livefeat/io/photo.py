@@ -8,9 +8,9 @@ from pathlib import Path
 from time import perf_counter
 
 from livefeat.errors import InputError
-from livefeat.io.ffmpeg import MAX_PIXELS, TOO_LARGE, av, read_head
+from livefeat.io.ffmpeg import MAX_PIXELS, TOO_LARGE, av, check_size, read_head
 from livefeat.io.frame import Frame
-from livefeat.io.inputs import PHOTO_SUFFIXES, list_folder
+from livefeat.io.inputs import PHOTO_SUFFIXES, fingerprint, list_folder
 from livefeat.io.shown import shown_picture
 from livefeat.vision.picture import Picture
 
@@ -28,18 +28,32 @@ def is_photo(path: Path) -> bool:
     return _codec_name(path) is not None and path.suffix.lower() not in (".mjpeg", ".mjpg")
 
 
+def _stated_size(codec_name: str, data: bytes) -> tuple[int, int]:
+    """From a PNG or JPEG header, or (0, 0). The decoder refuses a vast picture too, but calls it damaged."""
+    if codec_name == "png":
+        return int.from_bytes(data[16:20]), int.from_bytes(data[20:24])
+    at = 2
+    while codec_name == "mjpeg" and data[at : at + 1] == b"\xff":
+        if data[at + 1 : at + 2] in (b"\xc0", b"\xc1", b"\xc2"):
+            return int.from_bytes(data[at + 7 : at + 9]), int.from_bytes(data[at + 5 : at + 7])
+        at += 2 + int.from_bytes(data[at + 2 : at + 4])
+    return 0, 0
+
+
 def read_photo(path: str | os.PathLike[str], size: tuple[int, int] | None = None) -> Picture:
     """A JPEG, PNG, WebP, BMP or TIFF file, turned as its EXIF orientation says, and fitted into `size` if given."""
     path = Path(path)
     name = _codec_name(path)
     if name is None:
         raise InputError(f"{path}: not a JPEG, PNG, WebP, BMP or TIFF photo")
+    data = path.read_bytes()
+    check_size(path, *_stated_size(name, data))
     codec = av.CodecContext.create(name, "r")
     assert isinstance(codec, av.VideoCodecContext)
-    codec.options = {"max_pixels": str(MAX_PIXELS), "err_detect": "explode"}
+    codec.options = {"max_pixels": str(MAX_PIXELS), "err_detect": "explode" if name == "mjpeg" else "0"}
     codec.thread_count = 1
     try:
-        frames = codec.decode(av.Packet(path.read_bytes())) or codec.decode(None)
+        frames = codec.decode(av.Packet(data)) or codec.decode(None)
     except av.ArgumentError as error:
         raise InputError(f"{path}: {TOO_LARGE}") from error
     except av.FFmpegError:
@@ -70,6 +84,11 @@ def numbered_frames(folder: Path) -> list[Path]:
     """A folder's photos that have a number in their name, in the order of those numbers."""
     photos = [path for path in list_folder(folder) if path.suffix.lower() in PHOTO_SUFFIXES]
     return [path for path in photos if re.search(r"\d", path.stem)]
+
+
+def fingerprint_of(path: Path) -> str:
+    """Of a file, or of a folder's numbered frames."""
+    return fingerprint(*numbered_frames(path)) if os.path.isdir(path) else fingerprint(path)
 
 
 class FrameFolder:

@@ -13,9 +13,10 @@ from livefeat.io.atomic import LOCK_NAME, PARTIAL_SUFFIX, locked, make_folder, w
 from livefeat.io.records import SUMMARY, read_summary
 
 _OWN_FOLDER = re.compile(r"(crops|best)(/\d{4,})?|aligned")
+PARTIAL_FILE = re.compile(rf"(.*/)?\..*{re.escape(PARTIAL_SUFFIX)}")
 _OWN_FILE = re.compile(
     r"track\.(jsonl|csv)|mot\.txt|annotated\.(mp4|jpg)|aligned/\d{4,}\.mp4|(crops|best)/\d{4,}/\d{6,}\.(jpg|png|webp)"
-    rf"|(.*/)?\..*{re.escape(PARTIAL_SUFFIX)}"
+    f"|{PARTIAL_FILE.pattern}"
 )
 
 
@@ -42,7 +43,7 @@ def write_summary(folder: Path, summary: dict[str, Any]) -> None:
     write_file(folder / SUMMARY, f"{pairs_on_one_line}\n".encode())
 
 
-def clear(folder: Path, below: str = "") -> None:
+def clear(folder: Path, files: re.Pattern[str] = _OWN_FILE, below: str = "") -> None:
     """Remove what an earlier run wrote, except for its summary. Anything that a user put there stays."""
     with os.scandir(folder / below) as scan:
         entries = list(scan)
@@ -50,8 +51,8 @@ def clear(folder: Path, below: str = "") -> None:
         name = below + entry.name
         if entry.is_dir(follow_symlinks=False):
             if _OWN_FOLDER.fullmatch(name):
-                clear(folder, f"{name}/")
+                clear(folder, files, f"{name}/")
                 with suppress(OSError):
                     os.rmdir(entry)
-        elif _OWN_FILE.fullmatch(name):
+        elif files.fullmatch(name):
             os.unlink(entry)

@@ -66,9 +66,10 @@ class RunWriter:
     def write(self, frame: Frame, faces: list[Face]) -> None:
         if not self.frames:
             self._note_size(frame.picture.width, frame.picture.height)
+        time = round(float(frame.time), 6)
+        self.summary.setdefault("span", [time, time])[1] = time
         for face in faces:
             person = self._people.setdefault(face.id, _Person())
-            time = round(frame.time, 6)
             if person.last_seen == self.frames - 1:
                 person.spans[-1][1] = time
             else:

@@ -1,0 +1,137 @@
+"""Makes exports from a saved run, so that they can be added later without tracking again."""
+
+import math
+import threading
+from collections import Counter
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+from livefeat.app.loop import Result, Stats, run_loop
+from livefeat.display.overlay import draw_faces
+from livefeat.io.atomic import write_file
+from livefeat.io.crops import CropWriter, encode_image
+from livefeat.io.frame import Frame
+from livefeat.io.media import Media
+from livefeat.io.photo import PhotoFile
+from livefeat.io.records import Run
+from livefeat.io.settings import Settings
+from livefeat.io.steady import SteadyVideos
+from livefeat.io.tables import write_csv, write_mot
+from livefeat.io.video import VideoFile
+from livefeat.io.video_writer import Sound, VideoWriter
+from livefeat.vision.face import Face
+from livefeat.vision.landmarks import Array
+
+REPORT_CROPS = 6
+REPORT_CANDIDATES = 60
+"""How many of a person's frames, evenly spread, are scored for the report."""
+
+Sink = Callable[[Frame, list[Face]], None]
+
+
+def export(
+    run: Run,
+    media: Media,
+    settings: Settings,
+    wanted: Collection[str],
+    render: Callable[[Result | None, Stats], None],
+) -> None:
+    """Write the `wanted` exports, and list their files under "exports" in the run's summary (which is not saved)."""
+    made: dict[str, list[str]] = {}
+    for kind, name, write in (("csv", "track.csv", write_csv), ("mot", "mot.txt", write_mot)):
+        if kind in wanted:
+            write(run, run.folder / name)
+            made[kind] = [name]
+    still = isinstance(media, PhotoFile)
+    every_frame: list[Sink] = []
+    tracked_frames: list[Sink] = []
+    with ExitStack() as stack:
+        if "annotated" in wanted:
+            made["annotated"] = ["annotated.jpg" if still else "annotated.mp4"]
+            every_frame.append(_annotator(run, media, settings, made["annotated"][0], stack))
+        if "aligned" in wanted:
+            made["aligned"] = []
+            if not still:
+                videos = stack.enter_context(SteadyVideos(run, settings, (media.rate or 30) / settings.every))
+                tracked_frames.append(videos.add)
+                made["aligned"] = list(videos.names.values())
+        if "report" in wanted:
+            picker = _ReportPicker(run, settings)
+            tracked_frames.append(picker.add)
+        if every_frame or (tracked_frames and run.summary["people"]):
+            _replay(run, media, settings, every_frame, tracked_frames, render)
+    if "report" in wanted:
+        made["report"] = picker.note_in_summary()
+    run.summary["exports"] = run.summary.get("exports", {}) | made
+
+
+def _replay(
+    run: Run,
+    media: Media,
+    settings: Settings,
+    every_frame: list[Sink],
+    tracked_frames: list[Sink],
+    render: Callable[[Result | None, Stats], None],
+) -> None:
+    """Decode the input again. A frame that was not tracked comes with the faces of the last one that was."""
+    records = iter(run)
+    upcoming = next(records, None)
+    faces: list[Face] = []
+
+    def write(frame: Frame, _: list[Face]) -> None:
+        nonlocal upcoming, faces
+        sinks = every_frame
+        if upcoming and upcoming.index == frame.index:
+            faces, upcoming, sinks = upcoming.faces, next(records, None), every_frame + tracked_frames
+        for sink in sinks:
+            sink(frame, faces)
+
+    stop = threading.Event()
+    frames = media.frames(stop, start=settings.start, end=settings.end, every=1 if every_frame else settings.every)
+    run_loop(frames, lambda frame: [], write=write, render=render, stop=stop, tick=0.1)
+
+
+def _annotator(run: Run, media: Media, settings: Settings, name: str, stack: ExitStack) -> Sink:
+    def drawn(frame: Frame, faces: list[Face]) -> Array:
+        image = frame.picture.bgr(0, 0, media.width, media.height).copy()
+        draw_faces(image, faces)
+        return image
+
+    if isinstance(media, PhotoFile):
+        return lambda frame, faces: write_file(run.folder / name, encode_image(drawn(frame, faces)))
+    first = run.summary["span"][0]
+    sound = None
+    if isinstance(media, VideoFile):
+        sound = Sound(media.path, media.origin + first, media.origin + (settings.end or math.inf))
+    video = stack.enter_context(VideoWriter(run.folder / name, media.rate or 30, sound=sound))
+    return lambda frame, faces: video.add(drawn(frame, faces), frame.time - first)
+
+
+class _ReportPicker:
+    """Keeps each person's best few crops under best/, for the report."""
+
+    def __init__(self, run: Run, settings: Settings) -> None:
+        small = replace(settings, crops=REPORT_CROPS, size=112, crop_format="jpg", quality=85)
+        self._crops = CropWriter(run.folder, small, room="best")
+        self._people: dict[int, dict[str, Any]] = {person["id"]: person for person in run.summary["people"]}
+        self._seen: Counter[int] = Counter()
+        self._times: dict[int, float] = {}
+
+    def add(self, frame: Frame, faces: list[Face]) -> None:
+        for face in faces:
+            if face.id in self._people:
+                if self._seen[face.id] % math.ceil(self._people[face.id]["frames"] / REPORT_CANDIDATES) == 0:
+                    self._crops.offer(frame, face)
+                    self._times[frame.index] = frame.time
+                self._seen[face.id] += 1
+
+    def note_in_summary(self) -> list[str]:
+        """Give each person a list of their best frames, and return the files' names."""
+        best = dict(sorted(self._crops.best().items()))
+        for person in self._people.values():
+            person["best"] = []
+        for index, face_id in best:
+            self._people[face_id]["best"].append({"frame": index, "time": self._times[index]})
+        return list(best.values())
