@@ -4,7 +4,9 @@ import re
 
 # From the scheme to the last "@" if there is one, since a password may hold any character, and on to the word's end.
 # One slash will do after the schemes of streams: a Path drops the second.
-_ADDRESS = re.compile(r"(?i)\b(?P<scheme>[a-z][a-z0-9+]+(?=://)|rtsps?|https?):/+(?P<rest>(?:.*@)?\S*?)(?=[:,;']?(?:\s|$))")
+_ADDRESS = re.compile(
+    r"(?i)\b(?P<scheme>[a-z][a-z0-9+]+(?=://)|rtsps?|https?):/+(?P<rest>(?:.*@)?\S*?)(?=[:,;']?(?:\s|$))"
+)
 _HOST = re.compile(r"(?:[^/?#]*@)?(?P<host>(?:[\w.-]+|\[[\da-fA-F:.]+\])(?::\d+)?)(?:[/?#][^@]*)?")
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from livefeat.vision.face import Face
 from livefeat.vision.landmarks import Array
+from livefeat.vision.picture import Picture
 
 Colour = tuple[int, int, int]
 
@@ -19,7 +20,7 @@ STATE_COLOURS: dict[str, Colour] = {
     "tracked": (110, 230, 90),
     "reacquired": (255, 120, 240),
 }
-HIDDEN: Colour = (70, 70, 255)
+HIDDEN: Colour = (30, 30, 230)
 REGION: Colour = (255, 220, 120)
 WHITE: Colour = (240, 240, 240)
 DARK: Colour = (28, 24, 24)
@@ -60,23 +61,38 @@ def _dot(image: Array, centre: Sequence[int], radius: float, colour: Colour, wid
     cv2.circle(image, centre, round(radius * (1 << _FRACTION_BITS)), colour, width, cv2.LINE_AA, _FRACTION_BITS)
 
 
-def draw_faces(image: Array, faces: Iterable[Face], *, scale: float = 1.0, mirrored: bool = False) -> None:
+def _draw_points(image: Array, points: Array, visible: Array, radius: float, colour: Colour) -> None:
+    for centre in _fixed(points[visible]).tolist():
+        _dot(image, centre, radius, colour)
+    if not visible.all():
+        arms = 1.6 * radius * np.array((((-1, -1), (1, 1)), ((-1, 1), (1, -1))))
+        crosses = (points[~visible, None, None] + arms).reshape(-1, 2, 2)
+        _lines(image, crosses, WHITE, 3)  # red alone is lost on a hand
+        _lines(image, crosses, HIDDEN)
+
+
+def draw_faces(
+    image: Array, faces: Iterable[Face], *, scale: float = 1.0, mirrored: bool = False, points: bool = True
+) -> None:
     """Draw each face's box, id and state, a dot on each visible point and a red cross on each hidden one."""
     text = max(0.45, min(image.shape[:2]) / 1300)
     for face in faces:
         colour = STATE_COLOURS[face.state]
         radius = max(1.5, face.size * scale / 32)
-        points = _place(image, face.points, scale, mirrored)
-        for centre in _fixed(points[face.visible]).tolist():
-            _dot(image, centre, radius, colour)
-        if not face.visible.all():
-            arms = 1.4 * radius * np.array((((-1, -1), (1, 1)), ((-1, 1), (1, -1))))
-            _lines(image, (points[~face.visible, None, None] + arms).reshape(-1, 2, 2), HIDDEN)
+        if points:
+            _draw_points(image, _place(image, face.points, scale, mirrored), face.visible, radius, colour)
         box = np.sort(_place(image, np.reshape(face.box, (2, 2)), scale, mirrored), axis=0)
         (x0, y0), (x1, y1) = box.astype(int).tolist()
         cv2.rectangle(image, (x0, y0), (x1, y1), colour, max(1, round(radius / 3)))
         label = f"{face.id} {face.state}"
         draw_text(image, label, x0, y0 - text_size(label, text)[1], colour, text)
+
+
+def annotated(picture: Picture, faces: Iterable[Face]) -> Array:
+    """A copy of a whole frame with its faces drawn on it."""
+    image = picture.bgr(0, 0, picture.width, picture.height).copy()
+    draw_faces(image, faces)
+    return image
 
 
 def draw_method(image: Array, face: Face, *, scale: float = 1.0, mirrored: bool = False) -> None:

@@ -34,7 +34,7 @@ LIMITS = {
     "hidden_points": Limit("occlusion", 0.5, 0.0),
     "yaw": Limit("pose", 30.0, 10.0),
     "pitch": Limit("pose", 25.0, 10.0),
-    "sharpness": Limit("sharpness", 0.15, 0.20),
+    "sharpness": Limit("sharpness", 0.148, 0.175),
     "eye_openness": Limit("eyes", SHUT_BELOW, 0.28),
 }
 """What each measure must reach, with the faults that cause others first. Yaw and pitch count either way."""
@@ -44,7 +44,7 @@ _LEFT, _TOP, _WIDTH, _HEIGHT = 26, 38, 60, 64
 _TO_CROP = np.array(((1, 0, _LEFT), (0, 1, _TOP), (0, 0, 1)), float)
 _BURNT = 250
 _DIRECTIONS = ((1, 0), (0, 1), (1, 1), (1, -1))
-_STEP_WEIGHTS = np.array((1.0, 1.0, 0.8, 0.8))  # diagonal steps are longer, which raises their ratio
+_STEP_WEIGHTS = np.array((1.0, 1.0, 0.9, 0.9))  # diagonal steps are longer, which raises their ratio
 _SECOND_DIFFERENCE = np.array((1, -2, 1), np.float32)
 
 
@@ -57,6 +57,10 @@ class Quality(NamedTuple):
     """The values behind the checks, by the names in `LIMITS`."""
 
 
+def eye_distance(points: Array) -> float:
+    return math.dist(points[lm.RIGHT_EYE], points[lm.LEFT_EYE])
+
+
 def face_patch(picture: Picture, points: Array) -> Array:
     """The middle of the aligned face, (64, 60) grey uint8, with 35 pixels between the eyes."""
     return warp(picture, invert(crop_matrix(points)[0]) @ _TO_CROP, _WIDTH, _HEIGHT)
@@ -64,7 +68,7 @@ def face_patch(picture: Picture, points: Array) -> Array:
 
 def _curvatures(image: Array) -> Array:
     """The summed squares of second differences, (4, 2): in four directions, one and three steps apart."""
-    smooth = cv2.GaussianBlur(image, (5, 5), 0.7)
+    smooth = cv2.GaussianBlur(image, (7, 7), 1.0)
     height, width = smooth.shape
     twice = 2 * smooth[3:-3, 3:-3]
 
@@ -86,7 +90,7 @@ def sharpness(patch: Array) -> float:
     """Fine detail over coarse detail, in the direction where that is least, so that motion blur counts in full.
 
     As a ratio it depends on neither brightness nor contrast. Sensor noise would pass for fine detail, so its level is
-    estimated and its share taken out. It is about 0.18 for a sharp face and 0.11 for a smear.
+    estimated and its share taken out. It is about 0.17 for a sharp face and 0.12 for a smear.
     """
     image = patch.astype(np.float32)
     residual = cv2.sepFilter2D(image, -1, _SECOND_DIFFERENCE, _SECOND_DIFFERENCE)
@@ -111,7 +115,7 @@ def assess(image: Array | Picture, face: Face) -> Quality:
     patch = face_patch(picture, face.points)
     tonal_range, burnt_out = exposure(patch)
     measures = {
-        "eye_distance": math.dist(face.points[lm.RIGHT_EYE], face.points[lm.LEFT_EYE]),
+        "eye_distance": eye_distance(face.points),
         "outside": outside_share(face.points, picture.width, picture.height),
         "tonal_range": tonal_range,
         "burnt_out": burnt_out,
