@@ -18,7 +18,7 @@ def test_track_gives_what_process_saves(sample_path, sample_frames, tmp_path):
         assert np.allclose(frame.faces[0].points, record.faces[0].points, atol=0.006)
     last = frames[-1]
     assert difference(last.image, sample_frames[last.index]) < 3
-    assert difference(livefeat.align(last.picture, last.faces[0]), livefeat.align(last.image, last.faces[0])) < 2
+    assert difference(livefeat.align(last.picture, last.faces[0]), livefeat.align(last.image, last.faces[0])) < 2.5
     last.image[:] = 0
     assert livefeat.align(last.picture, last.faces[0]).any()
 

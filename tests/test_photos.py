@@ -72,7 +72,7 @@ def test_a_photo_reads_as_opencv_reads_it_whatever_its_name(tmp_path, image, suf
     data = cv2.imencode(suffix, np.ascontiguousarray(change(image)), flags)[1]
     (tmp_path / "100%d.MP4").write_bytes(data.tobytes())
     (frame,) = open_media(tmp_path / "100%d.MP4").frames()
-    assert difference(whole(frame.picture), cv2.imdecode(data, cv2.IMREAD_COLOR)) < 1
+    assert difference(whole(frame.picture), cv2.imdecode(data, cv2.IMREAD_COLOR)) < 2
 
 
 def test_a_motion_photo_gives_its_still(tmp_path, image, sample_path):

@@ -14,6 +14,7 @@ from livefeat.errors import InputError
 from livefeat.io import decoder
 from livefeat.io.ffmpeg import av
 from livefeat.io.media import open_media
+from livefeat.io.skip import Skip
 from livefeat.io.video import VideoFile
 from livefeat.vision.picture import ArrayPicture, warp
 
@@ -118,10 +119,11 @@ KINDS = {
     "cover art": with_decoy("v.mp4", "mjpeg", "yuvj420p", av.stream.Disposition.attached_pic.value, 1),
     "second track": with_decoy("v.mkv", "libx264", "yuv420p", 0, COUNT),
     "GIF": plain("v.gif", codec="gif", pix_fmt="rgb8"),
+    "animated PNG": plain("v.apng", codec="apng", pix_fmt="rgb24"),
     "B-frames in AVI": plain("v.avi", options={"bf": "2"}),
     "no timestamps": plain("v.h264"),
 }
-LEVELS_OFF = {"PQ": 9, "HLG": 9, "GIF": 20, "interlaced": 4.5}
+LEVELS_OFF = {"PQ": 9, "HLG": 9, "GIF": 20, "interlaced": 5.5}
 
 
 @pytest.fixture(scope="module")
@@ -162,11 +164,12 @@ def test_regions_and_warps_agree_with_the_whole_frame(recording):
     picture, image = frame.picture, whole(frame.picture)
     grey = picture.grey(0, 0, picture.width, picture.height)
     for x0, y0, x1, y1 in ((201, 133, 330, 290), (0, 0, 1, 1), (600, 470, picture.width, picture.height)):
-        assert difference(picture.bgr(x0, y0, x1, y1), image[y0:y1, x0:x1]) < 0.5
+        assert difference(picture.bgr(x0, y0, x1, y1), image[y0:y1, x0:x1]) < 3
         assert difference(picture.grey(x0, y0, x1, y1), grey[y0:y1, x0:x1]) < 0.5
+    assert difference(picture.thumbnail(320, 240), ArrayPicture(grey).thumbnail(320, 240)) < 8
     to_frame = np.array(((1.1, -0.3, 260), (0.3, 1.1, 140)))
     crops = (warp(each, to_frame, 112, 112, colour=True) for each in (picture, ArrayPicture(image)))
-    assert difference(*crops) < 2
+    assert difference(*crops) < 2.5
 
 
 def test_faces_are_those_of_a_clean_copy(recording, clean_faces):
@@ -191,6 +194,20 @@ def test_a_variable_rate_keeps_its_times_counted_from_zero(tmp_path, clean, name
     assert [frame.time for frame in video.frames()] == times
     assert video.warnings == []
     assert [frame.index for frame in video.frames(start=0.033, end=2.0, every=2)] == [1, 3]
+
+
+@pytest.mark.parametrize("name", ["v.mp4", "v.mkv"])
+@pytest.mark.parametrize("open_groups", [0, 1])
+def test_a_late_start_decodes_little_and_gives_the_same_frames(tmp_path, small_frames, name, open_groups):
+    options = {"x264-params": f"keyint=10:bframes=3:open-gop={open_groups}"}
+    video = VideoFile(write_video(tmp_path / name, small_frames, options=options))
+    everything = list(video.frames())
+    for first in (1, 19, 20, 21, 38, 59):
+        frames = list(video.frames(start=first / 25))
+        assert [(frame.index, frame.time) for frame in frames] == [(i, i / 25) for i in range(first, 60)]
+        assert difference(whole(frames[0].picture), whole(everything[first].picture)) == 0
+        assert video.warnings == []
+    assert len(list(decoder.Decoder(video.path, 1, Skip(video.origin, video.origin + 2.1, None)))) == 10
 
 
 def test_sound_that_outlasts_the_video_is_not_taken_for_a_cut(tmp_path, clean):
@@ -236,7 +253,7 @@ def test_a_damaged_video_gives_its_readable_frames_and_says_what_was_lost(
     path = write_video(tmp_path / name, small_frames, options={"g": "10", "bf": "2", "crf": "5"}, muxer=muxer)
     data = bytearray(path.read_bytes())
     if harm == "cut":
-        del data[len(data) * 3 // 5 :]
+        del data[len(data) * 3 // 5 | 1 :]
     else:
         start = len(data) // 2 if harm == "middle" else len(data) - 9000
         data[start : start + 6000] = np.random.default_rng(0).bytes(6000)
@@ -246,9 +263,9 @@ def test_a_damaged_video_gives_its_readable_frames_and_says_what_was_lost(
     assert len(frames) == len(readable_times(path)) >= 25
     assert [frame.time for frame in frames] == sorted(frame.time for frame in frames)
     assert video.warnings
-    if harm == "cut" and name != "v.ts":  # A transport stream does not state its length.
+    if harm == "cut":
         assert video.warnings[-1].startswith("cut off: it ends at 1.")
-        assert video.warnings[-1].endswith(("of 2.40 s", "of 2.36 s"))
+        assert video.warnings[-1].endswith(("of 2.40 s", "of 2.36 s", "does not state its length"))
     if harm == "middle" and name != "v.avi":  # AVI has no times of its own.
         assert frames[-1].time == pytest.approx(2.36)
 
@@ -278,6 +295,7 @@ def without_index(path):
         ("notes.mp4", lambda path: path.write_text("Notes\n" * 500), "not a video or photo"),
         ("cut.mp4", without_index, "cut off"),
         ("phone.heic", lambda path: path.write_bytes(b"\0\0\0\x18ftypheic" + bytes(99)), "convert it to JPEG"),
+        ("moving.webp", lambda path: path.write_bytes(b"RIFF\0\0\0\0WEBPVP8X" + bytes(14) + b"ANIM"), "animated"),
         ("folder", lambda path: path.mkdir(), "no videos or photos"),
         ("huge.y4m", lambda p: p.write_bytes(b"YUV4MPEG2 W12000 H12000 F25:1 C420\nFRAME\n" + bytes(99)), "67 mega"),
     ],

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from livefeat.app.loop import Result, Stats, run_loop
-from livefeat.display.overlay import draw_faces
+from livefeat.display.overlay import annotated
 from livefeat.io.atomic import write_file
 from livefeat.io.crops import CropWriter, encode_image
 from livefeat.io.frame import Frame
@@ -22,7 +22,6 @@ from livefeat.io.tables import write_csv, write_mot
 from livefeat.io.video import VideoFile
 from livefeat.io.video_writer import Sound, VideoWriter
 from livefeat.vision.face import Face
-from livefeat.vision.landmarks import Array
 
 REPORT_CROPS = 6
 REPORT_CANDIDATES = 60
@@ -76,45 +75,42 @@ def _replay(
     render: Callable[[Result | None, Stats], None],
 ) -> None:
     """Decode the input again. A frame that was not tracked comes with the faces of the last one that was."""
+    stop = threading.Event()
     records = iter(run)
     upcoming = next(records, None)
     faces: list[Face] = []
 
     def write(frame: Frame, _: list[Face]) -> None:
         nonlocal upcoming, faces
+        if stop.is_set():  # An interrupted export is thrown away, so the queued frames need not be encoded.
+            return
         sinks = every_frame
         if upcoming and upcoming.index == frame.index:
             faces, upcoming, sinks = upcoming.faces, next(records, None), every_frame + tracked_frames
         for sink in sinks:
             sink(frame, faces)
 
-    stop = threading.Event()
     frames = media.frames(stop, start=settings.start, end=settings.end, every=1 if every_frame else settings.every)
     run_loop(frames, lambda frame: [], write=write, render=render, stop=stop, tick=0.1)
 
 
 def _annotator(run: Run, media: Media, settings: Settings, name: str, stack: ExitStack) -> Sink:
-    def drawn(frame: Frame, faces: list[Face]) -> Array:
-        image = frame.picture.bgr(0, 0, media.width, media.height).copy()
-        draw_faces(image, faces)
-        return image
-
     if isinstance(media, PhotoFile):
-        return lambda frame, faces: write_file(run.folder / name, encode_image(drawn(frame, faces)))
+        return lambda frame, faces: write_file(run.folder / name, encode_image(annotated(frame.picture, faces)))
     first = run.summary["span"][0]
     sound = None
     if isinstance(media, VideoFile):
         sound = Sound(media.path, media.origin + first, media.origin + (settings.end or math.inf))
     video = stack.enter_context(VideoWriter(run.folder / name, media.rate or 30, sound=sound))
-    return lambda frame, faces: video.add(drawn(frame, faces), frame.time - first)
+    return lambda frame, faces: video.add(annotated(frame.picture, faces), frame.time - first)
 
 
 class _ReportPicker:
-    """Keeps each person's best few crops under best/, for the report."""
+    """Splits each person's frames into a few equal stretches, and keeps the best crop of each under best/."""
 
     def __init__(self, run: Run, settings: Settings) -> None:
-        small = replace(settings, crops=REPORT_CROPS, size=112, crop_format="jpg", quality=85)
-        self._crops = CropWriter(run.folder, small, room="best")
+        small = replace(settings, crops=1, size=112, crop_format="jpg", quality=85)
+        self._stretches = [CropWriter(run.folder, small, room="best") for _ in range(REPORT_CROPS)]
         self._people: dict[int, dict[str, Any]] = {person["id"]: person for person in run.summary["people"]}
         self._seen: Counter[int] = Counter()
         self._times: dict[int, float] = {}
@@ -122,14 +118,15 @@ class _ReportPicker:
     def add(self, frame: Frame, faces: list[Face]) -> None:
         for face in faces:
             if face.id in self._people:
-                if self._seen[face.id] % math.ceil(self._people[face.id]["frames"] / REPORT_CANDIDATES) == 0:
-                    self._crops.offer(frame, face)
+                seen, total = self._seen[face.id], self._people[face.id]["frames"]
+                if seen % math.ceil(total / REPORT_CANDIDATES) == 0:
+                    self._stretches[seen * REPORT_CROPS // total].offer(frame, face)
                     self._times[frame.index] = frame.time
                 self._seen[face.id] += 1
 
     def note_in_summary(self) -> list[str]:
         """Give each person a list of their best frames, and return the files' names."""
-        best = dict(sorted(self._crops.best().items()))
+        best = dict(item for stretch in self._stretches for item in stretch.best().items())
         for person in self._people.values():
             person["best"] = []
         for index, face_id in best:

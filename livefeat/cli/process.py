@@ -2,8 +2,10 @@
 summary.json and aligned crops. Running a command again skips what is finished and redoes what is not."""
 
 import argparse
+import os
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -78,8 +80,9 @@ def run(args: argparse.Namespace) -> int:
     check_model(settings)
     inputs, strays = gather(map(Path, args.inputs), sequences=bool(settings.sequence_fps))
     exports = frozenset(name for name in EXPORTS if getattr(args, name))
+    for_files = replace(settings, sequence_fps=None)
     jobs = [
-        Job(path, folder, settings if path.is_dir() else replace(settings, sequence_fps=None), exports, args.overwrite)
+        Job(path, folder, settings if os.path.isdir(path) else for_files, exports, args.overwrite)
         for path, folder in zip(inputs, assign_folders(inputs, out), strict=True)
     ]
     batch = Batch(jobs)
@@ -91,7 +94,8 @@ def run(args: argparse.Namespace) -> int:
                 raise LivefeatError(batch.outcomes[0].error)
     except LivefeatError:
         if args.report and batch.outcomes:
-            write_report(out, _failures(batch))
+            with suppress(LivefeatError):  # The first cause is the one to tell.
+                write_report(out, _failures(batch))
         raise
     _close(batch, strays, quiet=args.quiet)
     if args.report:

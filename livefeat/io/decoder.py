@@ -2,12 +2,13 @@
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from livefeat.errors import InputError
 from livefeat.io.damage import Damage
 from livefeat.io.ffmpeg import MAX_PIXELS, av, check_size, open_container
+from livefeat.io.skip import Skip
 
 THREADED_FROM_PIXELS = 1280 * 720
 """Smaller frames decode faster than they are tracked, so more threads would only compete with the tracker."""
@@ -35,15 +36,18 @@ def main_track(container: av.container.InputContainer, path: Path) -> av.VideoSt
 class Decoder:
     """One pass over a file. `threads` is the most that decoding may use; 0 leaves it to FFmpeg."""
 
-    def __init__(self, path: Path, threads: int) -> None:
+    def __init__(self, path: Path, threads: int, skip: Skip | None = None) -> None:
         self._path = path
+        self._skip = skip
+        self.skipped = 0
+        """How many frames come before the first one that is given."""
         self._threads = threads
         self.origin = 0.0
         """The first frame's time on the file's own clock."""
         self.damage: Damage | None = None
 
     def __iter__(self) -> Generator[tuple[av.VideoFrame, float], None, None]:
-        """Frames with their seconds from the first one."""
+        """Frames with their seconds from the file's first one."""
         count = 0
         try:
             for timed in self._pass(self._threads):
@@ -63,7 +67,9 @@ class Decoder:
                 track.codec_context.options["err_detect"] = "explode"
             track.thread_type = "FRAME"
             track.thread_count = threads
-            self.damage = damage = Damage(container, track)
+            if not Skip.suits(container, track):
+                self._skip = None
+            self.damage = damage = Damage(container, track, self._path)
             frames = self._decode(container, track, damage, threaded=threads != 1)
             yield from _deinterlace(self._time(frames, track, by_dts=container.format.name == "avi"))
 
@@ -72,7 +78,8 @@ class Decoder:
     ) -> Iterator[av.VideoFrame]:
         codec, tick = track.codec_context, float(track.time_base or 0)
         last_sent = last_decoded = 0
-        for packet in self._packets(container, track, damage):
+        packets = self._packets(container, track, damage)
+        for packet in chain(self._skip.packets(packets, tick) if self._skip else packets, [None]):  # None empties it.
             if packet and not packet.is_discard:
                 last_sent = max(last_sent, packet.pts or 0)
             try:
@@ -98,8 +105,8 @@ class Decoder:
 
     def _packets(
         self, container: av.container.InputContainer, track: av.VideoStream, damage: Damage
-    ) -> Iterator["av.Packet | None"]:
-        """The track's packets, and then None to empty the decoder."""
+    ) -> Iterator[av.Packet]:
+        """The track's packets. Reading goes on after an error, unless nothing but errors follows."""
         failures = 0
         while failures < 100:
             try:
@@ -112,7 +119,6 @@ class Decoder:
                 break
             except av.FFmpegError:
                 failures += 1
-        yield None
 
     def _time(
         self, frames: Iterable[av.VideoFrame], track: av.VideoStream, *, by_dts: bool
@@ -127,7 +133,10 @@ class Decoder:
             stamp = frame.dts if by_dts or frame.pts is None else frame.pts
             time = 0.0 if last is None else last + step
             if stamp is not None:
-                if last is None:
+                if last is None and self._skip:
+                    self.skipped = self._skip.frames_before(stamp * tick)
+                    offset = self.origin = self._skip.origin
+                elif last is None:
                     self.origin = ((track.start_time if by_dts else stamp) or 0) * tick
                 if offset is None or stamp * tick - offset < (last or 0):
                     offset = stamp * tick - time

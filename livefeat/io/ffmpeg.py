@@ -29,7 +29,7 @@ def read_head(path: Path) -> bytes:
         if path.exists() and not path.is_file():
             raise InputError(f"{path}: it is {'a folder' if path.is_dir() else 'not a regular file'}")
         with open(path, "rb") as file:
-            head = file.read(16)
+            head = file.read(256)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     if not head:

@@ -8,10 +8,13 @@ from pathlib import Path
 from livefeat.errors import InputError
 
 PHOTO_SUFFIXES = frozenset(".jpg .jpeg .jpe .jfif .png .webp .bmp .tif .tiff .heic .heif .avif".split())  # noqa: SIM905
-VIDEO_SUFFIXES = frozenset(
-    ".mp4 .m4v .mov .qt .3gp .3g2 .mkv .webm .avi .divx .mpg .mpeg .m2v .vob .mod .tod .ts .mts .m2ts .wmv .asf "  # noqa: SIM905
-    ".flv .f4v .ogv .gif .mxf .dv .rm .rmvb .wtv .nut .ivf .y4m .h264 .264 .h265 .265 .hevc .mjpeg .mjpg .dav".split()
-)
+_VIDEO_SUFFIXES = """
+.mp4 .m4v .mov .qt .3gp .3g2 .mkv .webm .avi .divx .mpg .mpeg .m2v .vob .mod .tod .ts .mts .m2ts .wmv .asf .flv .f4v
+.ogv .gif .apng .mxf .dv .rm .rmvb .wtv .nut .ivf .y4m .h264 .264 .h265 .265 .hevc .mjpeg .mjpg .dav
+"""
+VIDEO_SUFFIXES = frozenset(_VIDEO_SUFFIXES.split())
+_RESULT_MARKS = ("summary.json", "track.jsonl"), ("summary.json", ".lock"), ("manifest.json", "contact_sheet.jpg")
+"""The files by which a run or an enrollment is known."""
 HASHED_BYTES = 32 << 20
 
 
@@ -50,9 +53,7 @@ def find_media(folder: Path) -> tuple[list[Path], list[Path]]:
 
 
 def _is_result(folder: Path) -> bool:
-    return os.path.exists(folder / "summary.json") and any(
-        os.path.exists(folder / name) for name in ("track.jsonl", ".lock")
-    )
+    return any(all(os.path.exists(folder / name) for name in marks) for marks in _RESULT_MARKS)
 
 
 def fingerprint(*files: Path) -> str:

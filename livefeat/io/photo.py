@@ -18,14 +18,15 @@ _SIGNATURES = {"mjpeg": rb"\xff\xd8\xff", "png": rb"\x89PNG", "webp": rb"RIFF...
 _SIGNATURES["tiff"] = rb"II\*\0|MM\0\*"
 
 
-def _codec_name(path: Path) -> str | None:
-    head = read_head(path)
+def _codec_name(head: bytes) -> str | None:
     return next((name for name, signature in _SIGNATURES.items() if re.match(signature, head, re.DOTALL)), None)
 
 
 def is_photo(path: Path) -> bool:
-    """By its content, whatever its name; but Motion JPEG starts like a photo."""
-    return _codec_name(path) is not None and path.suffix.lower() not in (".mjpeg", ".mjpg")
+    """By its content, whatever its name; but Motion JPEG and animated PNG start like photos."""
+    head = read_head(path)
+    moves = path.suffix.lower() in (".mjpeg", ".mjpg") or b"\0\0\0\x08acTL" in head
+    return _codec_name(head) is not None and not moves
 
 
 def _stated_size(codec_name: str, data: bytes) -> tuple[int, int]:
@@ -43,7 +44,10 @@ def _stated_size(codec_name: str, data: bytes) -> tuple[int, int]:
 def read_photo(path: str | os.PathLike[str], size: tuple[int, int] | None = None) -> Picture:
     """A JPEG, PNG, WebP, BMP or TIFF file, turned as its EXIF orientation says, and fitted into `size` if given."""
     path = Path(path)
-    name = _codec_name(path)
+    head = read_head(path)
+    name = _codec_name(head)
+    if name == "webp" and b"ANIM" in head:
+        raise InputError(f"{path}: animated WebP is not supported; convert it to MP4 or GIF")
     if name is None:
         raise InputError(f"{path}: not a JPEG, PNG, WebP, BMP or TIFF photo")
     data = path.read_bytes()

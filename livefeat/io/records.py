@@ -3,13 +3,14 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from livefeat.errors import InputError
+from livefeat.io.atomic import whole_file
 from livefeat.vision.face import Face, Pose
 from livefeat.vision.landmarks import POINT_COUNT
 
@@ -61,6 +62,18 @@ def _decode_record(line: bytes) -> Record:
         if face["crop"]:
             record.crops[face["id"]] = face["crop"]
     return record
+
+
+def name_crops(folder: Path, names: dict[tuple[int, int], str]) -> None:
+    """Enter crops, given by frame and id, in a track.jsonl that was just written. Other lines are only copied."""
+    by_start: dict[bytes, dict[int, str]] = {}
+    for (index, face_id), name in names.items():
+        by_start.setdefault(b'{"frame": %d' % index, {})[face_id] = name
+    with whole_file(folder / TRACK) as partial, open(folder / TRACK, "rb") as old, open(partial, "wb") as new:
+        for line in old:
+            if crops := by_start.get(line[: line.index(b",")]):
+                line = encode_record(replace(_decode_record(line), crops=crops))
+            new.write(line)
 
 
 def read_summary(folder: Path) -> dict[str, Any] | None:

@@ -10,10 +10,10 @@ from typing import Any
 
 from livefeat import __version__
 from livefeat.errors import LivefeatError, OutputError
-from livefeat.io.atomic import cannot_write, whole_file
+from livefeat.io.atomic import cannot_write
 from livefeat.io.crops import CropWriter
 from livefeat.io.frame import Frame
-from livefeat.io.records import FORMAT, TRACK, VERSION, Record, Run, encode_record
+from livefeat.io.records import FORMAT, TRACK, VERSION, Record, Run, encode_record, name_crops
 from livefeat.io.run_folder import claim, clear, write_summary
 from livefeat.io.settings import Settings
 from livefeat.vision.face import Face
@@ -151,11 +151,7 @@ class RunWriter:
     def _name_best_crops(self) -> None:
         """Which crops are the best is known only at the end."""
         if best := self._crops.best():
-            with whole_file(self.folder / TRACK) as partial, open(partial, "wb") as file:
-                for record in Run(self.folder, self.summary):
-                    keys = ((record.index, face.id) for face in record.faces)
-                    record.crops = {key[1]: best[key] for key in keys if key in best}
-                    file.write(encode_record(record))
+            name_crops(self.folder, best)
 
 
 @contextmanager

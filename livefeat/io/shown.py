@@ -59,6 +59,9 @@ class TurnedPicture(Picture):
     def bgr(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         return self._turn(self._stored.bgr(*self._stored_region(x0, y0, x1, y1)))
 
+    def thumbnail(self, width: int, height: int) -> Array:
+        return self._turn(self._stored.thumbnail(*((height, width) if self._orientation.swap else (width, height))))
+
     def warp_bgr(self, to_frame: Array, width: int, height: int) -> Array:
         swap, mirror_x, mirror_y = self._orientation
         x = (0, 0, self.width - 1) - to_frame[0] if mirror_x else to_frame[0]
@@ -97,6 +100,11 @@ class FittedPicture(Picture):
 
     def bgr(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         return self._region(x0, y0, x1, y1, colour=True)
+
+    def thumbnail(self, width: int, height: int) -> Array:
+        if max(self._bars()) < 1:
+            return self.stored.thumbnail(width, height)
+        return super().thumbnail(width, height)
 
     def warp_bgr(self, to_frame: Array, width: int, height: int) -> Array:
         return warp(self.stored, compose(self._to_stored(0, 0), to_frame), width, height, colour=True)

@@ -12,6 +12,7 @@ from livefeat.io.decoder import Decoder, main_track
 from livefeat.io.ffmpeg import av, check_size, open_container
 from livefeat.io.frame import Frame
 from livefeat.io.shown import shown_picture
+from livefeat.io.skip import Skip
 
 
 class VideoFile:
@@ -43,7 +44,7 @@ class VideoFile:
         self, stop: threading.Event | None = None, *, start: float = 0.0, end: float | None = None, every: int = 1
     ) -> Iterator[Frame]:
         """Every `every`th frame from `start` up to, but not including, `end` seconds."""
-        decoder = Decoder(self.path, self._threads)
+        decoder = Decoder(self.path, self._threads, Skip(self.origin, self.origin + start, stop) if start else None)
         read_to_end = False
         in_range = 0
         with closing(iter(decoder)) as frames:
@@ -53,9 +54,9 @@ class VideoFile:
                 if time >= start:
                     if in_range % every == 0:
                         picture = shown_picture(frame, self._pixel_aspect, (self.width, self.height))
-                        yield Frame(index, time, picture, perf_counter())
+                        yield Frame(decoder.skipped + index, time, picture, perf_counter())
                     in_range += 1
             else:
                 read_to_end = True
         assert decoder.damage
-        self.warnings = decoder.damage.describe(self.origin, read_to_end=read_to_end)
+        self.warnings = decoder.damage.describe(self.origin, start, read_to_end=read_to_end)

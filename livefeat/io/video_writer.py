@@ -71,7 +71,7 @@ class VideoWriter:
 
     def _open(self, width: int, height: int) -> av.VideoStream:
         partial = self._stack.enter_context(whole_file(self._path))
-        output = av.open(f"file:{partial}", "w", format="mp4", options={"movflags": "faststart"})
+        output = av.open(f"file:{partial}", "w", format="mp4")
         self._output = self._stack.enter_context(output)
         # Without B-frames, an MP4's length is right at any variable rate.
         video = output.add_stream("libx264", self._rate, {"preset": "veryfast", "crf": "20", "bf": "0"})

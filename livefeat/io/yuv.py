@@ -4,6 +4,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+from av.video.reformatter import Colorspace, VideoReformatter
 
 from livefeat.io.ffmpeg import av
 from livefeat.vision.landmarks import Array
@@ -11,10 +12,10 @@ from livefeat.vision.picture import ArrayPicture, Picture, warp
 
 # Values of FFmpeg's AVColorRange, AVColorSpace and AVColorTransferCharacteristic.
 _FULL_RANGE = 2
-_RED_AND_BLUE_WEIGHTS = {1: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
-_BT601_WEIGHTS = (0.299, 0.114)
+_MATRICES = {1: "ITU709", 7: "ITU709", 9: "BT2020", 10: "BT2020"}
 _PQ, _HLG = 16, 18
 
+_RED_AND_BLUE_WEIGHTS = {"ITU601": (0.299, 0.114), "ITU709": (0.2126, 0.0722), "BT2020": (0.2627, 0.0593)}
 _CHROMA_STEPS = {"420": (2, 2), "422": (2, 1), "444": (1, 1), "440": (1, 2), "411": (4, 1)}
 _LAYOUTS = {
     f"yuv{kind}{chroma}p{suffix}": (*steps, bits)
@@ -28,7 +29,9 @@ _BT2020_TO_BT709_BGR = np.array(((1.1187, -0.1006, -0.0182), (-0.0083, 1.1329, -
 def planes_of(frame: av.VideoFrame) -> Picture:
     """A frame as it is stored, before any turn or stretch."""
     layout = _LAYOUTS.get(frame.format.name)
-    return YuvPicture(frame, *layout) if layout else ArrayPicture(frame.to_ndarray(format="bgr24"))
+    if layout and frame.planes[0].line_size > 0:  # Rows that are stored bottom-up have a negative size.
+        return YuvPicture(frame, *layout)
+    return ArrayPicture(frame.to_ndarray(format="bgr24", threads=1))
 
 
 class YuvPicture(Picture):
@@ -38,21 +41,27 @@ class YuvPicture(Picture):
         self._steps = step_x, step_y
         self._bits = bits
         self._full = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
+        self._matrix = _MATRICES.get(frame.colorspace, "ITU601")
         self._hdr = frame.color_trc if frame.color_trc in (_PQ, _HLG) else None
         self._planes = frame.planes
         self._luma = _Plane(self._planes[0], bits)
 
     def grey(self, x0: int, y0: int, x1: int, y1: int) -> Array:
-        region = self._luma.grey(x0, y0, x1, y1)
-        if not self._full:
-            region = cv2.addWeighted(region, 255 / 219, region, 0, -16 * 255 / 219)
-        return cv2.LUT(region, _sdr_grey(self._hdr)) if self._hdr else region
+        return self._to_grey(self._luma.grey(x0, y0, x1, y1))
+
+    def thumbnail(self, width: int, height: int) -> Array:
+        return self._to_grey(self._luma.thumbnail(width, height))
 
     def bgr(self, x0: int, y0: int, x1: int, y1: int) -> Array:
+        if 8 * (x1 - x0) * (y1 - y0) > self.width * self.height and not self._hdr:
+            # FFmpeg converts only whole frames, but about ten times as fast.
+            matrix = Colorspace[self._matrix]
+            whole = VideoReformatter().reformat(self._frame, format="bgr24", src_colorspace=matrix, threads=1)
+            return whole.to_ndarray()[y0:y1, x0:x1]
         step_x, step_y = self._steps
         layers = [self._luma.grey(x0, y0, x1, y1)]
         for plane in self._chroma():
-            # One more sample on each side makes a region equal to the same part of the whole frame.
+            # One more sample on each side keeps the edges of a region as good as its middle.
             left, top = max(x0 // step_x - 1, 0), max(y0 // step_y - 1, 0)
             region = plane.grey(left, top, x1 // step_x + 2, y1 // step_y + 2)
             region = cv2.resize(region, None, fx=step_x, fy=step_y)
@@ -69,8 +78,13 @@ class YuvPicture(Picture):
     def _chroma(self) -> list["_Plane"]:
         return [_Plane(plane, self._bits) for plane in self._planes[1:3]]
 
+    def _to_grey(self, luma: Array) -> Array:
+        if not self._full:
+            luma = cv2.addWeighted(luma, 255 / 219, luma, 0, -16 * 255 / 219)
+        return cv2.LUT(luma, _sdr_grey(self._hdr)) if self._hdr else luma
+
     def _to_bgr(self, layers: list[Array]) -> Array:
-        image = cv2.transform(cv2.merge(layers), _yuv_to_bgr(self._frame.colorspace, self._full))
+        image = cv2.transform(cv2.merge(layers), _yuv_to_bgr(self._matrix, self._full))
         if self._hdr:
             return _to_sdr(cv2.transform(cv2.LUT(image, _hdr_light(self._hdr)), _BT2020_TO_BT709_BGR))
         return image
@@ -86,14 +100,19 @@ class _Plane(ArrayPicture):
         self.image = samples.reshape(self.height, -1)[:, : self.width]
 
     def grey(self, x0: int, y0: int, x1: int, y1: int) -> Array:
-        region = self.image[y0:y1, x0:x1]
-        return region if self._scale == 1 else cv2.convertScaleAbs(region, alpha=self._scale)
+        return self._eight_bits(self.image[y0:y1, x0:x1])
+
+    def thumbnail(self, width: int, height: int) -> Array:
+        return self._eight_bits(cv2.resize(self.image, (width, height), interpolation=cv2.INTER_NEAREST))
+
+    def _eight_bits(self, samples: Array) -> Array:
+        return samples if self._scale == 1 else cv2.convertScaleAbs(samples, alpha=self._scale)
 
 
 @cache
-def _yuv_to_bgr(colorspace: int, full_range: bool) -> Array:
+def _yuv_to_bgr(matrix: str, full_range: bool) -> Array:
     """The 3x4 affine map from (Y, Cb, Cr) to (B, G, R)."""
-    red, blue = _RED_AND_BLUE_WEIGHTS.get(colorspace, _BT601_WEIGHTS)
+    red, blue = _RED_AND_BLUE_WEIGHTS[matrix]
     luma = np.array((blue, 1 - red - blue, red))
     forward = np.stack((luma, ((1, 0, 0) - luma) / (2 - 2 * blue), ((0, 0, 1) - luma) / (2 - 2 * red)))
     linear = np.linalg.inv(forward) * (1 if full_range else 255 / np.array((219, 224, 224)))
