@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from livefeat.vision.landmarks import Array, face_unit
 
+State = Literal["acquired", "tracked", "reacquired"]
 SHUT_BELOW = 0.19
 """The eye openness under which the eyes count as shut."""
 
@@ -46,7 +47,7 @@ class Face:
     """The gap between the lids over the eye's width: about 0.3 when open."""
     raw_points: Array
     """(12, 2) float: `points` before smoothing."""
-    state: Literal["acquired", "tracked", "reacquired"] = "acquired"
+    state: State = "acquired"
     """How the face was found in this frame: for the first time, from the previous frame, or after an absence."""
     evidence: Callable[[], Evidence] | None = field(default=None, repr=False)
     """Call it for what the method saw. None on a face read from a record."""

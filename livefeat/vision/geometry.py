@@ -47,3 +47,12 @@ def compose(second: Array, first: Array) -> Array:
     result = second[..., :2] @ first
     result[..., 2] += second[..., 2]
     return result
+
+
+def homogeneous(points: Array) -> Array:
+    return np.concatenate((points, np.ones_like(points[..., :1])), axis=-1)
+
+
+def fit_affine(source: Array, target: Array) -> Array:
+    """The affine map that takes three source points exactly to three target points."""
+    return np.linalg.solve(homogeneous(source), target).swapaxes(-1, -2)

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -25,6 +26,14 @@ class Picture(ABC):
     @abstractmethod
     def bgr(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         """A region as (rows, columns, 3) uint8."""
+
+    def thumbnail(self, width: int, height: int) -> Array:
+        """Grey samples on a regular grid over the frame. They are cheap, and they alias."""
+        return cv2.resize(self.grey(0, 0, self.width, self.height), (width, height), interpolation=cv2.INTER_NEAREST)
+
+    def warp_bgr(self, to_frame: Array, width: int, height: int) -> Array:
+        """The colour half of `warp`, for a subclass that can warp first and convert afterwards."""
+        return _warp_region(self.bgr, footprint(self, to_frame, width, height), to_frame, width, height)
 
 
 class ArrayPicture(Picture):
@@ -50,9 +59,52 @@ class ArrayPicture(Picture):
         region = self.image[y0:y1, x0:x1]
         return region if region.ndim == 3 else cv2.cvtColor(region, cv2.COLOR_GRAY2BGR)
 
+    def thumbnail(self, width: int, height: int) -> Array:
+        samples = cv2.resize(self.image, (width, height), interpolation=cv2.INTER_NEAREST)
+        return ArrayPicture(samples).grey(0, 0, width, height)
+
 
 def as_picture(image: Array | Picture) -> Picture:
     return image if isinstance(image, Picture) else ArrayPicture(image)
+
+
+class Pyramid:
+    """A region of a frame and its successive halves, from which any scale can be sampled without aliasing."""
+
+    def __init__(self, region: Array, x0: int = 0, y0: int = 0) -> None:
+        self._octaves = [region]
+        self._x0, self._y0 = x0, y0
+
+    def sample(self, to_frame: Array, width: int, height: int, longest_step: float = 1.9) -> Array:
+        """Resample through the 2x3 map from the result's pixels to the frame's. Beyond the region its edge repeats.
+
+        It reads the first octave in which one pixel of the result spans at most `longest_step` pixels.
+        """
+        (a, b, x), (c, d, y) = to_frame.tolist()
+        step = math.sqrt(abs(a * d - b * c))
+        octave, region, shrink = 0, self._octaves[0], 1
+        while step > longest_step * shrink and min(region.shape[:2]) >= 2:
+            octave, shrink = octave + 1, shrink * 2
+            if octave == len(self._octaves):
+                rows, columns = region.shape[0] // 2, region.shape[1] // 2
+                even = region[: 2 * rows, : 2 * columns]
+                self._octaves.append(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA))
+            region = self._octaves[octave]
+        x, y = (x - self._x0 + 0.5) / shrink - 0.5, (y - self._y0 + 0.5) / shrink - 0.5
+        matrix = np.array(((a / shrink, b / shrink, x), (c / shrink, d / shrink, y)))
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(region, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def footprint(picture: Picture, to_frame: Array, width: int, height: int) -> tuple[int, int, int, int]:
+    """The region, as xyxy, that a warp reads. It is never empty."""
+    (a, b, x), (c, d, y) = to_frame.tolist()
+    pad = math.sqrt(abs(a * d - b * c)) + 2
+    a, b, c, d = a * (width - 1) / 2, b * (height - 1) / 2, c * (width - 1) / 2, d * (height - 1) / 2
+    x, y, across, down = x + a + b, y + c + d, abs(a) + abs(b) + pad, abs(c) + abs(d) + pad
+    x0, y0 = min(max(int(x - across), 0), picture.width - 1), min(max(int(y - down), 0), picture.height - 1)
+    x1, y1 = min(int(x + across + 1), picture.width), min(int(y + down + 1), picture.height)
+    return x0, y0, max(x1, x0 + 1), max(y1, y0 + 1)
 
 
 def warp(picture: Picture, to_frame: Array, width: int, height: int, *, colour: bool = False) -> Array:
@@ -60,21 +112,10 @@ def warp(picture: Picture, to_frame: Array, width: int, height: int, *, colour: 
 
     `to_frame` is the 2x3 affine map from the result's pixels to the frame's.
     """
-    (a, b, x), (c, d, y) = to_frame.tolist()
-    step = math.sqrt(abs(a * d - b * c))
-    across, down = (a * (width - 1), c * (width - 1)), (b * (height - 1), d * (height - 1))
-    pad = step + 2
-    x0 = min(max(int(x + min(across[0], 0) + min(down[0], 0) - pad), 0), picture.width - 1)
-    y0 = min(max(int(y + min(across[1], 0) + min(down[1], 0) - pad), 0), picture.height - 1)
-    x1 = max(min(int(x + max(across[0], 0) + max(down[0], 0) + pad + 1), picture.width), x0 + 1)
-    y1 = max(min(int(y + max(across[1], 0) + max(down[1], 0) + pad + 1), picture.height), y0 + 1)
-    region = (picture.bgr if colour else picture.grey)(x0, y0, x1, y1)
-    shrink = 1
-    while step > 1.5 * shrink and min(region.shape[:2]) >= 2:
-        rows, columns = region.shape[0] // 2, region.shape[1] // 2
-        region = cv2.resize(region[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
-        shrink *= 2
-    x, y = (x - x0 + 0.5) / shrink - 0.5, (y - y0 + 0.5) / shrink - 0.5
-    matrix = np.array(((a / shrink, b / shrink, x), (c / shrink, d / shrink, y)))
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(region, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    if colour:
+        return picture.warp_bgr(to_frame, width, height)
+    return _warp_region(picture.grey, footprint(picture, to_frame, width, height), to_frame, width, height)
+
+
+def _warp_region(read: Callable[..., Array], box: tuple[int, ...], to_frame: Array, width: int, height: int) -> Array:
+    return Pyramid(read(*box), box[0], box[1]).sample(to_frame, width, height, longest_step=1.5)

@@ -1,0 +1,22 @@
+"""Steadies points without making them lag."""
+
+import numpy as np
+
+from livefeat.vision.landmarks import Array
+
+_RESTING_RATE = 2.5
+"""Per second: how fast the points follow a face at rest."""
+_CATCHING_UP = 60.0
+"""What is added to that rate when a point is behind by its expected error. It grows with the distance squared."""
+
+
+def smooth(previous: Array, points: Array, errors: Array, seconds: float) -> Array:
+    """Move `previous` (12, 2) toward `points`, whose expected errors (12,) are in the same unit.
+
+    A gap that noise could explain is closed slowly and a larger one at once. A gap that all the points share is
+    motion, however small, so it counts for more.
+    """
+    gaps = points - previous
+    scaled = gaps.view(np.complex128)[:, 0] / errors
+    behind = abs(scaled) ** 2 + 3 * abs(scaled.sum() / len(scaled)) ** 2
+    return points - gaps * np.exp(-seconds * (_RESTING_RATE + _CATCHING_UP * behind))[:, None]

@@ -1,0 +1,109 @@
+"""Fits an appearance network, in rounds of fresh faces and freshly mined non-faces."""
+
+import cv2
+import numpy as np
+import torch
+
+from livefeat.training import network as nets
+from livefeat.training.augment import Augmenter, Jitter
+from livefeat.training.context import Context, pack, unpack
+from livefeat.training.fine import TRACKING
+from livefeat.training.mining import near_miss, search_scene
+from livefeat.vision.appearance import FACE, POINTS, Appearance
+from livefeat.vision.face_space import APPEARANCE, FINE, halve
+from livefeat.vision.geometry import compose
+from livefeat.vision.landmarks import MIRRORED, POINT_COUNT, Array
+from livefeat.vision.picture import Pyramid
+from livefeat.vision.search import find_candidates, place_pictures
+from livefeat.vision.triplets import Triplets
+
+QUICK: nets.Layout = ((4, 2, 16), (3, 2, 32), (3, 1, 48), (3, 2, 64), (3, 1, 160))
+CAREFUL: nets.Layout = ((4, 2, 24), (3, 2, 40), (3, 1, 64), (3, 1, 80), (3, 1, 96), (3, 1, 192))
+
+_MOVED = Jitter(shift=0.08, log_scale=0.06, degrees=6, skew=0.02)
+_PROPOSED = Jitter(shift=0.14, log_scale=0.13, degrees=12, skew=0.08)
+_FACES, _OTHERS = 200, 56
+"""In a batch."""
+_LEAST_VISIBLE = 3
+_ROUND_FACES, _ROUND_SCENES, _ROUND_STEPS = 60_000, 1000, 1200
+_HARD = 30_000
+"""How many of the most face-like non-faces are carried from round to round."""
+
+
+def _view(fine: Array) -> Array:
+    return pack(APPEARANCE.normalise(halve(fine)))
+
+
+def _draw_faces(augmenter: Augmenter, count: int) -> list[Array]:
+    """Views, points, visibility and traits. The second half mirrors the first."""
+    rows = []
+    while len(rows) < count:
+        jitter = augmenter.rng.choices((TRACKING, _MOVED, _PROPOSED), (5, 2.5, 2.5))[0]
+        picture, *labels = augmenter.draw(augmenter.error(jitter))
+        if labels[1].sum() >= _LEAST_VISIBLE:
+            rows.append((_view(picture), *labels))
+    views, points, visible, traits = map(np.array, zip(*rows, strict=True))
+    return [
+        np.concatenate((views, views[:, :, ::-1])),
+        np.concatenate((points, points[:, MIRRORED] * (-1, 1)), dtype=np.float32),
+        np.concatenate((visible, visible[:, MIRRORED])),
+        np.concatenate((traits, traits * (-1, 1, 1)), dtype=np.float32),
+    ]
+
+
+def _mine(context: Context, augmenter: Augmenter, appearance: Appearance, scenes: int) -> Array:
+    """Views of the triplet detector's hypotheses on backgrounds, and of where the network would move the best ones."""
+    topology = context.parts["topology"]
+    triplets, found = Triplets(topology.mean, context.parts["prior"]), []
+
+    def look(pyramid: Pyramid, registrations: Array) -> Array:
+        pictures = (pyramid.sample(FINE.to_frame(r), FINE.side, FINE.side) for r in registrations)
+        grainy = augmenter.rng.random() < 0.5
+        return np.array([_view(augmenter.camera(p.astype(np.float32)) if grainy else p) for p in pictures])
+
+    for _ in range(scenes):
+        pyramid, atlas = search_scene(augmenter)
+        places = atlas.places(*atlas.peaks(context.parts["coarse"], -np.inf, 12)[:2])
+        hypotheses = triplets.propose(find_candidates(context.parts["place"], place_pictures(pyramid, places)))
+        best = np.argsort(-hypotheses.evidence)[:8]
+        registrations = compose(places, hypotheses.maps)[best]
+        for kept in (3, 1, 0):
+            views = look(pyramid, registrations)
+            found.append(views)
+            if kept:
+                verdicts = appearance.judge(unpack(views))
+                best = np.argsort(-verdicts[:, FACE])[:kept]
+                corrections = topology.register(verdicts[best][:, POINTS].reshape(-1, POINT_COUNT, 2))
+                registrations = compose(registrations[best], corrections)
+        found.append(np.array([_view(near_miss(augmenter)) for _ in range(5)]))
+        found.append(_view(cv2.convertScaleAbs(augmenter.covers.texture(FINE.side)))[None])
+    return np.concatenate(found)
+
+
+def fit_appearance(context: Context, layout: nets.Layout, rounds: int) -> Appearance:
+    augmenter = context.augmenter()
+    rng, network = augmenter.arrays, nets.Network(layout, context.parts["topology"].mean)
+    optimiser = nets.Optimiser(network)
+    rounds = context.scaled(rounds, 2)
+    size = min(context.effort * 20, 1.0)
+    steps = max(round(_ROUND_STEPS * size), 1)
+    hard = np.empty((0, APPEARANCE.side, APPEARANCE.side), np.int8)
+    for turn in range(rounds):
+        views, *labels = _draw_faces(augmenter, max(round(_ROUND_FACES * size), _FACES))
+        appearance = network.export()
+        others = np.concatenate((hard, _mine(context, augmenter, appearance, max(round(_ROUND_SCENES * size), 5))))
+        scores = np.concatenate(
+            [appearance.judge(unpack(v))[:, FACE] for v in np.array_split(others, len(others) // 16)]
+        )
+        # Face-like ones are drawn more often, but no one of them very often: a few backgrounds do hold a face.
+        odds = np.clip(np.exp(np.minimum(scores, 0) / 2), 0.02, 0.5).astype(np.float64)
+        hard = others[np.argsort(-scores)[:_HARD]]
+        drawn = rng.choice(len(others), (steps, _OTHERS), p=odds / odds.sum())
+        order = np.resize(rng.permutation(len(views)), steps * _FACES).reshape(steps, _FACES)
+        for step in context.steps(steps, turn / rounds, (turn + 1) / rounds):
+            non_faces = others[drawn[step]]
+            non_faces[::2] = non_faces[::2, :, ::-1]
+            verdicts = network(torch.from_numpy(unpack(np.concatenate((views[order[step]], non_faces)))))
+            loss = nets.loss(verdicts, *(torch.from_numpy(label[order[step]]) for label in labels))
+            optimiser.step(loss, (turn * steps + step) / (rounds * steps))
+    return network.export()

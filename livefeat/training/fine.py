@@ -1,0 +1,70 @@
+"""Fits the fine detectors, which place each feature to a fraction of a pixel."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from livefeat.training.augment import Augmenter, Jitter
+from livefeat.training.context import Context, pack, unpack
+from livefeat.training.gaussian import fit_detector, stack
+from livefeat.training.tuning import Tuner, gaussian_targets
+from livefeat.vision.detectors import Detectors, grid_positions, region_patches
+from livefeat.vision.face_space import FINE
+from livefeat.vision.landmarks import POINT_COUNT, Array
+from livefeat.vision.refinement import REGION
+
+PATCH, _FILTERS = 16, 16
+_BATCH, _RATE = 64, 0.003
+TRACKING = Jitter(shift=0.03, log_scale=0.03, degrees=2.5)
+"""How wrong the registration is in a frame that is being tracked."""
+
+
+class Faces(NamedTuple):
+    pictures: Array
+    """Packed FINE views."""
+    pixels: Array
+    visible: Array
+
+    def patches(self, chosen: Array, shifts: Array, region: int) -> tuple[Array, Array]:
+        """The patches of regions centred `shifts` pixels from the points, and the points from those centres."""
+        reach = region + PATCH - 2
+        corners = self.pixels[chosen] - reach / 2
+        rounded = np.clip(np.rint(corners + shifts), 0, FINE.side - 1 - reach)
+        return region_patches(unpack(self.pictures[chosen]), rounded.astype(np.intp), region, PATCH), corners - rounded
+
+    def examples(self, count: int, rng: np.random.Generator) -> tuple[list[Array], Array]:
+        """Each feature's patches (n, pixels) where it is visible, and patches from anywhere in the faces."""
+        chosen = np.arange(min(count, len(self.pictures)))
+        own = self.patches(chosen, np.zeros(2), 1)[0][..., 0]
+        anything = self.patches(chosen, rng.normal(0, 12, (len(chosen), POINT_COUNT, 2)), 1)[0]
+        return [own[self.visible[chosen, k], k] for k in range(POINT_COUNT)], anything.reshape(-1, PATCH**2)
+
+
+def draw_faces(context: Context, augmenter: Augmenter, count: int) -> Faces:
+    shape = (count, POINT_COUNT)
+    faces = Faces(np.empty((count, FINE.side, FINE.side), np.int8), np.empty((*shape, 2)), np.empty(shape, bool))
+    for i in context.steps(count, 0, 0.25):
+        picture, points, faces.visible[i], _ = augmenter.draw(augmenter.error(TRACKING), cover=0.1)
+        faces.pictures[i], faces.pixels[i] = pack(FINE.normalise(picture)), FINE.to_pixels(points)
+    return faces
+
+
+def closed_form(own: list[Array], anything: Array) -> Detectors:
+    return stack([fit_detector(patches, anything, 100, _FILTERS) for patches in own])
+
+
+def fit_fine(context: Context) -> dict[str, Detectors]:
+    augmenter = context.augmenter()
+    rng, faces = augmenter.arrays, draw_faces(context, augmenter, context.scaled(160_000, 600))
+    own, anything = faces.examples(8000, rng)
+    tuner = Tuner(closed_form(own, anything), anything, _RATE)
+    steps, grid = context.scaled(9000, 100), grid_positions(REGION)
+    for step in context.steps(steps, 0.25, 1):
+        chosen = rng.integers(len(faces.pictures), size=_BATCH)
+        patches, points = faces.patches(chosen, rng.uniform(-1.5, 1.5, (_BATCH, POINT_COUNT, 2)), REGION)
+        by_feature = patches.transpose(1, 0, 3, 2).reshape(POINT_COUNT, -1, PATCH**2).swapaxes(1, 2)
+        scores = tuner.score(by_feature).reshape(POINT_COUNT, _BATCH, -1)
+        losses = -(gaussian_targets(grid, points.swapaxes(0, 1), 0.5) * scores.log_softmax(dim=2)).sum(dim=2)
+        tuner.step((losses * torch.from_numpy(faces.visible[chosen].T)).mean(), step / steps)
+    return {"fine": tuner.result()}

@@ -1,0 +1,41 @@
+"""Non-faces, found where the real search goes wrong."""
+
+import numpy as np
+
+from livefeat.training.augment import Augmenter, Jitter
+from livefeat.vision.face_space import FINE
+from livefeat.vision.landmarks import Array
+from livefeat.vision.picture import Pyramid
+from livefeat.vision.search import Area, Atlas, level_count
+
+
+def search_scene(augmenter: Augmenter) -> tuple[Pyramid, Atlas]:
+    """A random background, prepared for the coarse search."""
+    scene = augmenter.scene()
+    height, width = scene.shape
+    smallest = augmenter.rng.uniform(12, 24)
+    levels = max(level_count(smallest, min(width, height) / 2), 1)
+    pyramid = Pyramid(scene)
+    return pyramid, Atlas(pyramid, Area(complex(width - 1, height - 1) / 2, width, height, smallest, levels))
+
+
+def near_miss(augmenter: Augmenter, side: int = FINE.side) -> Array:
+    """A picture, at FINE's resolution, of something that belongs to a person and is no face.
+
+    It is a wholly covered face, or a piece of a head at the wrong scale or place, or a face far from upright.
+    """
+    rng = augmenter.rng
+    kind = rng.random()
+    if kind < 0.4:
+        return augmenter.draw(augmenter.error(Jitter(0.15, 0.12, 10)), side, whole=True).picture
+    error = augmenter.error(Jitter(0.0, 0.0, 30))
+    if kind < 0.75:
+        error[:, :2] *= rng.uniform(0.18, 0.45)
+        error[:, 2] = rng.uniform(-1.2, 1.2), rng.uniform(-1.2, 1.4)
+    elif kind < 0.92:
+        angle = rng.uniform(0, 2 * np.pi)
+        error[:, :2] *= rng.uniform(0.45, 0.9)
+        error[:, 2] = rng.uniform(1.05, 1.6) * np.array((np.cos(angle), np.sin(angle)))
+    else:
+        error = augmenter.error(Jitter(0.2, 0.2, 30)) * -1
+    return augmenter.draw(error, side).picture
