@@ -11,6 +11,7 @@ from mjpeg_server import PASSWORD, MjpegServer
 from livefeat import load_run
 from livefeat.addresses import without_secrets
 from livefeat.cli.main import main
+from livefeat.io.live import Clock
 from livefeat.io.stream import Stream
 
 
@@ -65,6 +66,11 @@ def test_a_stream_is_reopened_after_a_stall_and_after_a_restart(server):
     assert (stream.reopened, stream.trouble) == (2, "")
     assert (np.diff([frame.time for frame in frames]) > 0).all()
     assert (np.diff([frame.index for frame in frames]) > 0).all()
+
+
+def test_times_follow_the_streams_clock_through_bursts_and_restarts():
+    arrivals, stamps = (50.0, 50.12, 50.12, 50.121, 57.0, 57.0), (9.0, 9.04, 9.08, 9.12, 0.0, 0.04)
+    assert list(map(Clock().time_of, arrivals, stamps)) == pytest.approx([0, 0.04, 0.08, 0.12, 7, 7.04])
 
 
 def test_a_slow_reader_gets_the_newest_frame(server):

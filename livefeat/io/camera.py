@@ -4,14 +4,13 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Generator
 from typing import NamedTuple
 
 import cv2
 
 from livefeat.errors import InputError
-from livefeat.io.live import POLL_SECONDS, STALL_SECONDS, Feed
-from livefeat.vision.picture import ArrayPicture, Picture
+from livefeat.io.live import POLL_SECONDS, STALL_SECONDS, Feed, Pictures
+from livefeat.vision.picture import ArrayPicture
 
 FIRST_FRAME_SECONDS = 5.0
 NO_CAMERA = "no camera was found: plug one in, name a video or a stream instead, or try: livefeat demo"
@@ -83,7 +82,7 @@ class Camera(Feed):
         self._wanted_size, self._wanted_rate = size, rate
         self._opened: cv2.VideoCapture | None = self._open(self._device)
 
-    def connect(self, stop: threading.Event) -> Generator[Picture, None, None]:
+    def connect(self, stop: threading.Event) -> Pictures:
         capture, self._opened = self._opened or self._open(self._find_again()), None
         try:
             self._configure(capture)
@@ -92,7 +91,7 @@ class Camera(Feed):
                 read, image = capture.read()
                 if read:
                     deadline, problem = time.perf_counter() + STALL_SECONDS, "has stalled or was unplugged"
-                    yield ArrayPicture(image)
+                    yield ArrayPicture(image), None
                 elif time.perf_counter() >= deadline:
                     raise InputError(f"{self.name} {problem}")
                 else:

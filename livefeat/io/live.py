@@ -1,5 +1,6 @@
 """Sources that run at their own pace: what cameras, streams and played files have in common."""
 
+import math
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -14,6 +15,9 @@ STALL_SECONDS = 2.0
 """How long a source may be silent before it counts as stalled."""
 RETRY_SECONDS = 0.5
 POLL_SECONDS = 0.05
+
+Pictures = Generator[tuple[Picture, float | None], None, None]
+"""Each with its time in seconds on the source's own clock, if it has one."""
 
 
 class LiveSource(ABC):
@@ -64,6 +68,25 @@ class Pacer:
             self._zero = time.perf_counter() - seconds
 
 
+class Clock:
+    """Gives frames rising times from 0. A network delivers them in bursts, so the source's own stamps set the
+    spacing, for as long as they stay within a second of the times of arrival."""
+
+    def __init__(self) -> None:
+        self._first: float | None = None
+        self._offset = self._last = -math.inf
+
+    def time_of(self, arrival: float, stamp: float | None) -> float:
+        self._first = arrival if self._first is None else self._first
+        seconds = arrival - self._first
+        if stamp is not None:
+            if abs(stamp + self._offset - seconds) > 1:
+                self._offset = seconds - stamp
+            seconds = stamp + self._offset
+        self._last = max(seconds, self._last + 0.001)
+        return self._last
+
+
 class Feed(LiveSource):
     """A camera or stream, reopened whenever it fails after its first frame.
 
@@ -80,8 +103,8 @@ class Feed(LiveSource):
         self._error: Exception | None = None
 
     @abstractmethod
-    def connect(self, stop: threading.Event) -> Generator[Picture, None, None]:
-        """Open the source and yield its pictures. Raise `InputError` when it fails; return only at its true end."""
+    def connect(self, stop: threading.Event) -> Pictures:
+        """Open the source and yield its pictures until `stop` or its true end. Raise `InputError` when it fails."""
 
     def frames(self, stop: threading.Event) -> Iterator[Frame]:
         done = threading.Event()
@@ -108,23 +131,20 @@ class Feed(LiveSource):
             reader.join(0.3)  # long enough for a working camera to be released
 
     def _read(self, done: threading.Event) -> None:
-        index, first = 0, None
+        clock, index = Clock(), 0
         try:
             while not done.is_set():
                 try:
                     with closing(self.connect(done)) as pictures:
-                        for count, picture in enumerate(pictures):
-                            if done.is_set():
-                                break
+                        for count, (picture, stamp) in enumerate(pictures):
                             now = time.perf_counter()
-                            self.reopened += count == 0 and first is not None
-                            first = first or now
-                            self._offer(Frame(index, now - first, picture, now))
+                            self.reopened += count == 0 < index
+                            self._offer(Frame(index, clock.time_of(now, stamp), picture, now))
                             index += 1
                             self.cost = time.thread_time() / index
                     return
                 except InputError as error:
-                    if first is None:
+                    if not index:
                         raise
                     self.trouble = f"{error}. Reopening it"
                     done.wait(RETRY_SECONDS)

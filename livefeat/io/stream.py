@@ -1,15 +1,14 @@
 """RTSP and HTTP streams, through PyAV."""
 
+import ssl
 import threading
 import time
-from collections.abc import Generator
 
 from livefeat.addresses import without_secrets
 from livefeat.errors import InputError
 from livefeat.io.ffmpeg import MAX_PIXELS, av
-from livefeat.io.live import STALL_SECONDS, Feed, Pacer
+from livefeat.io.live import STALL_SECONDS, Feed, Pacer, Pictures
 from livefeat.io.shown import shown_picture
-from livefeat.vision.picture import Picture
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 FIRST_OPEN_SECONDS = 10.0
@@ -19,6 +18,7 @@ _OPTIONS = {
     "protocol_whitelist": "http,https,httpproxy,rtp,udp,tcp,tls,crypto",  # a playlist must not name local files
     "rtsp_flags": "prefer_tcp",  # lost UDP packets smear the picture
     "analyzeduration": "200000",  # microseconds; what is read while probing arrives late
+    "tls_verify": "1",
     "fpsprobesize": "0",
     "max_pixels": str(MAX_PIXELS),
 }
@@ -42,15 +42,19 @@ class Stream(Feed):
         if scheme.lower() not in SCHEMES:
             raise InputError(f"{self.name} is not supported: a stream's address starts with {', '.join(SCHEMES)}")
         self._address = f"{scheme.lower()}://{rest}"
+        self._secure = scheme.lower() in ("rtsps", "https")
+        trusted = ssl.get_default_verify_paths().cafile
+        self._options = _OPTIONS | ({"ca_file": trusted} if trusted else {})
 
-    def connect(self, stop: threading.Event) -> Generator[Picture, None, None]:
+    def connect(self, stop: threading.Event) -> Pictures:
         # PyAV's errors quote the address, so none of them is chained or shown whole.
         timeout = (REOPEN_SECONDS if self.size else FIRST_OPEN_SECONDS, STALL_SECONDS)
         try:
-            container = av.open(self._address, "r", options=_OPTIONS, timeout=timeout, metadata_errors="replace")
+            container = av.open(self._address, "r", options=self._options, timeout=timeout, metadata_errors="replace")
         except av.FFmpegError as error:
             causes = (cause for kind, cause in _CAUSES.items() if isinstance(error, kind))
             other = f"cannot be opened ({error.strerror}): check the address and the network"
+            other += ", and that its certificate is trusted (name your own in SSL_CERT_FILE)" if self._secure else ""
             raise InputError(f"{self.name} {next(causes, other)}") from None
         with container:
             try:
@@ -61,24 +65,23 @@ class Stream(Feed):
                 cure = ": it is a recording, so download it and name the file" if container.duration else ""
                 raise InputError(f"{self.name} broke off ({error.strerror}){cure}") from None
 
-    def _pictures(
-        self, container: av.container.InputContainer, stop: threading.Event
-    ) -> Generator[Picture, None, None]:
+    def _pictures(self, container: av.container.InputContainer, stop: threading.Event) -> Pictures:
         track = container.streams.best("video")
         if not isinstance(track, av.VideoStream) or not track.codec_context:
             raise InputError(f"{self.name} sends no video that can be decoded")
         track.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         recorded = bool(container.duration)
         pacer = Pacer(self, stop) if recorded or container.format.name == "hls" else None
-        # Motion JPEG states no rate, and FFmpeg would make one up.
-        self.rate = float(track.average_rate) if track.average_rate and track.codec_context.name != "mjpeg" else None
+        timed = recorded or track.codec_context.name != "mjpeg"  # FFmpeg makes up a rate and times for Motion JPEG
+        self.rate = float(track.average_rate) if track.average_rate and timed else None
         heard, decoded = time.perf_counter(), False
         for packet in container.demux():
             if stop.is_set():
                 return
+            # Sound may go on without pictures, and a read that times out may still bring an old packet.
+            if time.perf_counter() - heard > STALL_SECONDS and not pacer:
+                raise InputError(f"{self.name} has stalled")
             if packet.stream_index != track.index:
-                if time.perf_counter() - heard > STALL_SECONDS and not pacer:
-                    raise InputError(f"{self.name} has stalled")
                 continue
             try:
                 frames = track.decode(packet)
@@ -88,7 +91,7 @@ class Stream(Feed):
                 if pacer:
                     pacer.wait(frame.time or 0.0)
                 decoded = True
-                yield shown_picture(frame, float(track.sample_aspect_ratio or 1))
+                yield shown_picture(frame, float(track.sample_aspect_ratio or 1)), frame.time if timed else None
             heard = time.perf_counter()
         if not decoded:
             raise InputError(f"{self.name} sends no video that can be decoded")

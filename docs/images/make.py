@@ -1,0 +1,64 @@
+"""Makes window.gif and console.svg from the sample video, with the code that draws the real window and console.
+
+pip install pillow && python docs/images/make.py
+"""
+
+import io
+import re
+import tempfile
+from pathlib import Path
+
+import cv2
+from PIL import Image
+from rich.console import Console
+
+from livefeat.app.live import LiveRun
+from livefeat.bundled import SAMPLE_VIDEO
+from livefeat.display.console import panel
+from livefeat.io.playback import Playback
+from livefeat.io.settings import Settings
+
+HERE = Path(__file__).parent
+FIRST, METHOD_FROM, CONSOLE_AT, EVERY = 112, 264, 250, 4
+SCALE = 0.7
+
+
+class Recorder:
+    """Takes the window's place, keeps what it would show, and presses v near the end."""
+
+    def __init__(self):
+        self.images, self.console = {}, None
+
+    def show(self, image):
+        if image is None or run.shown is None:
+            return ""
+        index = run.shown.frame.index
+        self.images.setdefault(index // EVERY, image)
+        if index >= CONSOLE_AT and self.console is None:
+            status, seconds = run.status(), run.stats.elapsed
+            self.console = panel(run.source.name, status, status.frames / seconds, seconds / status.progress - seconds)
+        return "v" if index >= METHOD_FROM and not run.preview.method else ""
+
+
+def save_animation(images):
+    small = [cv2.resize(image, None, fx=SCALE, fy=SCALE, interpolation=cv2.INTER_AREA)[..., ::-1] for image in images]
+    palette = Image.fromarray(cv2.vconcat(small[::4])).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2)
+    first, *rest = (Image.fromarray(image).quantize(palette=palette, dither=Image.Dither.NONE) for image in small)
+    first.save(HERE / "window.gif", save_all=True, append_images=rest, duration=40 * EVERY, loop=0, optimize=True)
+
+
+def save_console(renderable):
+    console = Console(file=io.StringIO(), record=True, width=76, force_terminal=True, color_system="truecolor")
+    console.print(renderable)
+    svg = console.export_svg(title="livefeat demo --out faces")
+    without_web_fonts = re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)
+    (HERE / "console.svg").write_text(without_web_fonts, "utf-8")
+
+
+cv2.setNumThreads(1)
+window = Recorder()
+with tempfile.TemporaryDirectory() as out:
+    run = LiveRun(Playback(SAMPLE_VIDEO), Settings(), window, mirrored=False, out=Path(out))
+    run.play(whole=True)
+save_animation([image for step, image in window.images.items() if step * EVERY >= FIRST])
+save_console(window.console)
