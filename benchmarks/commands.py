@@ -75,7 +75,9 @@ class Commands:
 
     def start(self):
         video, imports = self.webcam(1), "import cv2, av, rich.console"
-        theirs, ours = take_turns([lambda: cost(sys.executable, "-c", imports), lambda: self.process(video)], 15)
+        theirs, ours = take_turns(
+            [lambda: cost(sys.executable, "-c", imports), lambda: self.process(video)], 5 * self.args.rounds
+        )
         yield (
             "`process` on one frame, start to exit",
             f"{ours:.3f} s",

@@ -79,6 +79,7 @@ class Width:
 
     def __init__(self, args, folder):
         self.args, self.folder, self.stage = args, folder, Stage(args.data)
+        self.frames = 10 * SHOT // args.shorter
 
     def _command(self, *arguments, **options):
         out, model = self.folder / "out", ["--model", self.args.model] if self.args.model else []
@@ -100,11 +101,11 @@ class Width:
     def commands(self):
         yield "Size", "Faces", "`process`, fps", "`process`, MB", "`enroll`, s", "`live`, % of a core"
         for size, crowd in product(self.args.sizes, CROWDS):
-            process = self._command("process", self._video(size, crowd, 10 * SHOT))
+            process = self._command("process", self._video(size, crowd, self.frames))
             video = self._video(size, crowd, 2 * SHOT)
             enroll = self._command("enroll", "someone", "--source", video, may_refuse=True)
             live = self._command("live", video, "--no-window")
-            figures = 10 * SHOT / process.seconds, process.megabytes
+            figures = self.frames / process.seconds, process.megabytes
             yield (
                 size,
                 crowd,
@@ -114,14 +115,14 @@ class Width:
             )
 
     def exports(self):
-        yield f"`process` on {10 * SHOT} frames of 720p, with", *(f"{crowd} faces, s" for crowd in CROWDS)
+        yield f"`process` on {self.frames} frames of 720p, with", *(f"{crowd} faces, s" for crowd in CROWDS)
         for option in EXPORTS:
-            costs = [self._command("process", self._video("720p", crowd, 10 * SHOT), option) for crowd in CROWDS]
+            costs = [self._command("process", self._video("720p", crowd, self.frames), option) for crowd in CROWDS]
             yield f"`{option}`", *(f"{each.seconds:.2f}" for each in costs)
 
     def batch(self):
         yield "`process` on a folder of 480p", "Seconds", "ms a file", "MB"
-        for count, suffix in ((200, "mp4"), (2000, "jpg")):
+        for count, suffix in ((200 // self.args.shorter, "mp4"), (2000 // self.args.shorter, "jpg")):
             (inputs := self.folder / suffix).mkdir()
             for number in range(count):
                 path = inputs / f"{number}.{suffix}"
@@ -137,12 +138,12 @@ class Width:
 
     def length(self):
         yield "`process` at 480p", "Frames", "Seconds", "ms a frame", "MB"
-        crowds = (1, 3, 0, 2) * 5
+        crowds = (1, 3, 0, 2) * (10 // self.args.shorter)
         shots = (self.stage.frames("480p", crowd, 3 * number) for number, crowd in enumerate(crowds))
         changing = encode(self.folder / "changing.mp4", (image for shot in shots for image in shot))
         steady = encode(self.folder / "steady.mp4", self.stage.frames("480p", 1))
         for what, source in (("one person stays", steady), ("people come and go", changing)):
-            for frames in (2000, 20_000):
+            for frames in (4 * self.frames, 40 * self.frames):
                 looped(source, video := self.folder / "video.mp4", frames)
                 taken = self._command("process", video)
                 yield (
@@ -160,6 +161,9 @@ def main():
     add_common_options(parser)
     parser.add_argument("--measures", nargs="+", choices=measures, default=measures)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument(
+        "--shorter", type=int, choices=(1, 2, 5, 10), default=1, help="divide lengths and counts by this"
+    )
     args = parser.parse_args()
     results.print_hardware()
     with TemporaryDirectory() as folder:
