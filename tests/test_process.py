@@ -137,16 +137,18 @@ def test_a_finished_input_is_skipped_even_after_a_touch_or_a_move(clip, tmp_path
     assert capsys.readouterr().out.count("Skipped") == 2
 
 
-@pytest.mark.parametrize("change", ["input", "settings", "model"])
+@pytest.mark.parametrize("change", ["input", "settings", "model", "record"])
 def test_a_change_is_noticed_and_replaces_nothing_unasked(clip, sample_frames, out, capsys, change):
     process(clip, "--out", out)
+    if change == "record":
+        os.truncate(out / "clip" / "track.jsonl", 100)
     before = contents(out)
     if change == "input":
         write_video(clip, sample_frames[:5])
-    options = {"input": [], "settings": ["--preset", "dlib"], "model": ["--model", MODEL]}[change]
+    options = {"settings": ["--preset", "dlib"], "model": ["--model", MODEL]}.get(change, [])
     assert process(clip, "--out", out, *options) == 1
     cause = {"input": "clip.mp4 has changed", "settings": "preset was arcface and is now dlib", "model": "the model"}
-    assert cause[change] in capsys.readouterr().err
+    assert cause.get(change, "has lost lines") in capsys.readouterr().err
     assert contents(out) == before
     assert process(clip, "--out", out, "--overwrite", *options) == 0
     assert len(list(out.glob("clip/crops/*/*"))) == (5 if change == "input" else 10)

@@ -123,6 +123,9 @@ def test_a_damaged_newer_or_missing_run_is_named_as_such(save, tmp_path):
     (folder / "track.jsonl").write_text('{"frame": 0, "time": 0, "faces": []}\n{"frame"\n')
     with pytest.raises(InputError, match="line 2"):
         list(livefeat.load_run(folder))
+    (folder / "track.jsonl").write_text("")
+    with pytest.raises(InputError, match="lost lines"):
+        livefeat.load_run(folder)
     (folder / "summary.json").write_text(json.dumps(summary_of(folder) | {"version": 2}))
     with pytest.raises(InputError, match="newer livefeat"):
         livefeat.load_run(folder)

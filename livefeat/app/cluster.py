@@ -49,7 +49,8 @@ def run_on_cluster(jobs: list[Job], address: str) -> Generator[News, None, None]
         from distributed import Client, KilledWorker
     except ImportError:
         raise LivefeatError("--scheduler needs Dask: install livefeat with its dask extra") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):  # They would print tracebacks for what is told in one line.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -87,7 +87,7 @@ def _run(job: Job, report: Callable[[Progress], None]) -> Outcome:
     with claim(job.folder) as earlier:
         if earlier and all(earlier["input"].get(key) != source[key] for key in ("path", "fingerprint")):
             raise OutputError(f"{job.folder} was taken by a run on another input; run the command again")
-        if earlier and earlier["finished"] and not job.overwrite and (job.folder / TRACK).exists():
+        if earlier and earlier["finished"] and not job.overwrite:
             _check_unchanged(job, earlier, source, model)
             made = {kind for kind, names in earlier["exports"].items() if all((job.folder / n).exists() for n in names)}
             if missing := job.exports - made:
@@ -120,6 +120,8 @@ def _check_unchanged(job: Job, earlier: dict[str, Any], source: dict[str, Any], 
         changes.append(f"{job.path} has changed")
     if earlier["model_fingerprint"] != model:
         changes.append("the model has changed")
+    if not Run(job.folder, earlier).has_all_lines():
+        changes.append(f"its {TRACK} has lost lines")
     before = asdict(Settings()) | earlier["settings"]
     ignored = ("model", *(_FOR_VIDEO_ONLY if earlier["input"]["kind"] == "photo" else ()))
     for name, value in asdict(job.settings).items():

@@ -15,7 +15,7 @@ from livefeat.app.job import Job, Outcome, Progress, Stopped, run_job
 News = tuple[int, Progress | Outcome]
 """A job's place in the list, and how it is going or how it ended."""
 
-GRACE_SECONDS = 0.6
+GRACE_SECONDS = 0.4
 """How long stopped workers get to close their files before they are killed."""
 
 

@@ -4,13 +4,12 @@ from collections.abc import Callable
 
 from livefeat.io.frame import Frame
 from livefeat.io.settings import Settings
+from livefeat.tracking.tracker import Tracker, detect
 from livefeat.vision.face import Face
 
 
 def tracker_for(settings: Settings, *, still: bool = False) -> Callable[[Frame], list[Face]]:
     """A function from each frame to its faces. A still picture gets the whole search at once."""
-    from livefeat.tracking.tracker import Tracker, detect
-
     model, max_faces, min_face = settings.model, settings.max_faces, settings.min_face
     if still:
         return lambda frame: detect(frame.picture, model=model, max_faces=max_faces, min_face=min_face)

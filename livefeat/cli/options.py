@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from livefeat.io.crops import CROP_FORMATS
 from livefeat.io.settings import Settings
+from livefeat.tracking.tracker import SMALLEST_MIN_FACE
 from livefeat.vision.align import MAX_MARGIN, MAX_SIZE, PRESETS
 
 N = TypeVar("N", int, float)
@@ -43,7 +44,7 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--model", type=os.path.abspath, metavar="FILE", help="a model made by `livefeat train`")
     group.add_argument(
         "--min-face",
-        type=number(float, 8, 4096),
+        type=number(float, SMALLEST_MIN_FACE, 4096),
         metavar="PIXELS",
         help="the smallest face to search for, between the eyes (default: 1/18 of the shorter side, at least 20)",
     )

@@ -105,6 +105,14 @@ class Run:
     def finished(self) -> bool:
         return bool(self.summary["finished"])
 
+    def has_all_lines(self) -> bool:
+        """False where track.jsonl is shorter than the summary says, as after a copy that broke off."""
+        try:
+            with open(self.folder / TRACK, "rb") as file:
+                return bool(sum(1 for _ in file) >= self.summary.get("frames", 0))
+        except FileNotFoundError:
+            return False
+
     def __iter__(self) -> Iterator[Record]:
         path = self.folder / TRACK
         try:
@@ -129,4 +137,6 @@ def load_run(folder: str | os.PathLike[str], *, unfinished: bool = False) -> Run
     run = Run(folder, summary)
     if not (run.finished or unfinished):
         raise InputError(f"{folder}: the run did not finish; pass unfinished=True to read what there is")
+    if not (unfinished or run.has_all_lines()):
+        raise InputError(f"{folder}: {TRACK} has lost lines; pass unfinished=True to read what there is")
     return run
