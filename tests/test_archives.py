@@ -26,8 +26,8 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's si
 def archive(tmp_path_factory, sample_frames):
     folder = tmp_path_factory.mktemp("archive")
     images = halved(sample_frames[:100:2])
-    for name, count in (("a", 300), ("b", 200), ("c", 20)):
-        write_video(folder / f"{name}.mp4", ((images + images[::-1]) * 3)[:count])
+    for name, count in (("a", 600), ("b", 100), ("c", 20)):
+        write_video(folder / f"{name}.mp4", ((images + images[::-1]) * 6)[:count])
     return folder
 
 
@@ -161,7 +161,7 @@ def test_kill_9_at_random_moments_and_then_the_same_command(archive, expected, o
         command = start(archive, "--out", out, "--csv")
         track, length = out / "a" / "track.jsonl", chance.randrange(1, 60_000)
         wait_for(lambda: worker_on(out / "a"))
-        wait_for(lambda: track.exists() and length < track.stat().st_size < length + 40_000)  # noqa: B023
+        wait_for(lambda: track.exists() and track.stat().st_size > length)  # noqa: B023
         kill(command.pid, signal.SIGKILL)
         command.communicate()
         assert_whole(out, expected)
