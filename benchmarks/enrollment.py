@@ -6,6 +6,7 @@ Look at the contact sheets that --out keeps: only an eye can tell that no crop h
 """
 
 import argparse
+import re
 import subprocess
 import tempfile
 from collections import defaultdict
@@ -57,9 +58,7 @@ def enrollments(args, out):
             options += ["--model", args.model] if args.model else []
             result = subprocess.run([*LIVEFEAT, "enroll", name, *options], capture_output=True, text=True)
             if result.returncode:
-                reasons = [
-                    line.strip() for line in result.stderr.splitlines() if line.startswith("  ") and ": " in line
-                ]
+                reasons = re.findall(r"^ +([\d,]+ of .*)", result.stderr, re.MULTILINE)
                 rows.append((name, 0, "", f"refused; {reasons[0] if reasons else result.stderr.splitlines()[-1]}"))
                 continue
             files = [out / name / crop.file for crop in load_enrollment(out / name).crops]

@@ -264,6 +264,7 @@ def test_the_first_format_still_opens():
     [
         (lambda text: text.replace('"version": 1', '"version": 2'), "newer livefeat"),
         (lambda text: text[:200], "damaged"),
+        (lambda text: text.replace('"size": 112', '"size": "large"'), "damaged"),
         (lambda text: text.replace("crops/001.jpg", "../other.jpg"), "damaged"),
         (lambda text: '{"name": "a web app"}', "not an enrollment"),
     ],

@@ -19,8 +19,8 @@ from livefeat.io.playback import Playback
 from livefeat.io.settings import Settings
 
 HERE = Path(__file__).parent
-FIRST, METHOD_FROM, CONSOLE_AT, EVERY = 112, 264, 250, 4
-SCALE = 0.7
+FIRST, METHOD_FROM, CONSOLE_AT, EVERY = 124, 264, 250, 4
+SCALE = 0.6
 
 
 class Recorder:
@@ -42,7 +42,7 @@ class Recorder:
 
 def save_animation(images):
     small = [cv2.resize(image, None, fx=SCALE, fy=SCALE, interpolation=cv2.INTER_AREA)[..., ::-1] for image in images]
-    palette = Image.fromarray(cv2.vconcat(small[::4])).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2)
+    palette = Image.fromarray(cv2.vconcat(small[::4])).quantize(96, Image.Quantize.MAXCOVERAGE, kmeans=2)
     first, *rest = (Image.fromarray(image).quantize(palette=palette, dither=Image.Dither.NONE) for image in small)
     first.save(HERE / "window.gif", save_all=True, append_images=rest, duration=40 * EVERY, loop=0, optimize=True)
 

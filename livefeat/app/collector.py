@@ -20,7 +20,7 @@ MOMENT_SECONDS = 0.1
 """Of the frames within this time, only the best is held."""
 GONE_SECONDS = 6.0
 """Longer than the tracker keeps an id for someone out of sight."""
-GUARDS = {"occlusion": 0.4, "eyes": 0.1, "unsteady": 0.1}
+GUARDS = {"occlusion": 0.4, "eyes": 0.15, "unsteady": 0.1}
 """Seconds before and after a fault that are refused with it. A hand is in the crop before it covers a point, lids are
 half down before they are shut, and an id is least certain where it begins and ends."""
 OPEN_SHARE = 0.75

@@ -17,7 +17,7 @@ from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import ArrayPicture, Picture
 from livefeat.vision.quality import Quality, face_patch
 
-NEAR_IDENTICAL = 0.16
+NEAR_IDENTICAL = 0.11
 """The distance between two looks under which a second crop adds nothing."""
 SHORTEST_GAP = 0.2
 """The least time between two crops of one recording, in seconds."""

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 
@@ -74,7 +74,8 @@ class Camera(Feed):
         os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(round(STALL_SECONDS)))
         os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")  # they slow the opening down
         if "OPENCV_LOG_LEVEL" not in os.environ:
-            cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+            logging: Any = getattr(cv2.utils, "logging", cv2)  # OpenCV 4.10 has it at the top
+            logging.setLogLevel(0)
         devices = list_cameras()
         self._device = _choose(devices, wanted)
         self._twins = {other.path for other in devices if other.name == self._device.name} - {self._device.path}

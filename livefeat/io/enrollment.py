@@ -20,7 +20,8 @@ import numpy as np
 from livefeat import __version__
 from livefeat.errors import InputError, OutputError
 from livefeat.io.atomic import cannot_write, locked, make_folder
-from livefeat.vision.align import PRESETS
+from livefeat.io.crops import CROP_FORMATS
+from livefeat.vision.align import crop_matrix
 from livefeat.vision.face import Pose
 from livefeat.vision.landmarks import POINT_COUNT, POINT_NAMES, Array
 
@@ -102,7 +103,8 @@ def load_enrollment(folder: Path) -> Enrollment:
         if manifest["version"] > VERSION:
             raise InputError(f"{path} has format version {manifest['version']}, from a newer livefeat: upgrade it")
         framing = Framing(*(manifest["framing"][field] for field in Framing._fields))
-        if framing.preset not in PRESETS:
+        crop_matrix(np.eye(POINT_COUNT, 2), *framing[:3])  # raises for a framing that no crop can have
+        if framing.format not in CROP_FORMATS or framing.quality not in range(1, 101):
             raise ValueError
         crops = [_decode_crop(folder, entry) for entry in manifest["crops"]]
         return Enrollment(manifest["name"], framing, crops, manifest["created"])
