@@ -56,9 +56,11 @@ class Preview:
         width, height = max(round(picture.width * scale), 1), max(round(picture.height * scale), 1)
         bottom = max(height, SMALLEST[1])
         canvas = np.empty((bottom + BAR_HEIGHT, max(width, SMALLEST[0]) + PANEL_WIDTH, 3), np.uint8)
-        view, panel = canvas[:height, :width], canvas[:bottom, -PANEL_WIDTH:]
-        for rest in (canvas[:height, width:], canvas[height:]):
-            cv2.rectangle(rest, (0, 0), rest.shape[1::-1], DARK, cv2.FILLED)
+        x, y = (canvas.shape[1] - PANEL_WIDTH - width) // 2, (bottom - height) // 2
+        view, panel = canvas[y : y + height, x : x + width], canvas[:bottom, -PANEL_WIDTH:]
+        for rest in (canvas[:y], canvas[y + height :], canvas[:, :x], canvas[:, x + width :]):
+            if rest.size:
+                cv2.rectangle(rest, (0, 0), rest.shape[1::-1], DARK, cv2.FILLED)
         image = picture.bgr(0, 0, picture.width, picture.height)
         self._put(view, image if scale == 1 else cv2.resize(image, (width, height)))
 
