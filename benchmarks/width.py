@@ -115,7 +115,7 @@ class Width:
             )
 
     def exports(self):
-        yield f"`process` on {self.frames} frames of 720p, with", *(f"{crowd} faces, s" for crowd in CROWDS)
+        yield f"`process` on {self.frames} frames of 720p, with", "No face, s", "One, s", "Eight, s"
         for option in EXPORTS:
             costs = [self._command("process", self._video("720p", crowd, self.frames), option) for crowd in CROWDS]
             yield f"`{option}`", *(f"{each.seconds:.2f}" for each in costs)
