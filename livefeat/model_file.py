@@ -36,6 +36,7 @@ def read_parts(path: Path) -> dict[str, Any]:
     """The parts that a file holds, by name."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            assert archive.zip
             if sum(member.file_size for member in archive.zip.infolist()) > _LARGEST:
                 raise ModelError(f"{path}: a model may unpack to {_LARGEST >> 20} MB at most")
             if (version := int(archive["format"])) > FORMAT:

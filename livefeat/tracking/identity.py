@@ -1,88 +1,126 @@
-"""Short-term identity: what a track has looked like, and whether a face looks the same. This is not recognition."""
+"""Short-term identity: what a track has looked like, and whether a face looks the same. This is not recognition.
+
+The *likeness* of two looks is the sum of their shared parts' dot products, over the root of the number of those parts.
+It is 1.73 for a whole face and itself. For strangers it scatters around zero, however many parts show, and stays under
+about 1 even for two who look alike in the same light.
+"""
 
 from collections import deque
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from livefeat.vision.appearance import PITCH, YAW
 from livefeat.vision.fitting import Fit
 from livefeat.vision.geometry import compose
 from livefeat.vision.landmarks import Array
 from livefeat.vision.model import Model
-from livefeat.vision.picture import Picture, footprint
+from livefeat.vision.picture import Picture, warp
 from livefeat.vision.signature import PART_OF_POINT
 
-# Likeness is the sum of the shared parts' dot products over the root of their number. For strangers it scatters by
-# about 0.17 around zero, however many parts show. For a face and itself it is 1.73.
 _UNBROKEN = 0.72
-"""The likeness to the previous frame that needs no second thought."""
-_BAR, _COLOUR_BAR = 0.62, 0.45
-"""The likeness to a remembered look that makes the same person, and the most that other colours add to it."""
+"""The mean dot product with the previous frame's parts that needs no second thought."""
+_LEAST_BAR_FOLLOWED, _LEAST_BAR_RETURNED, _STEADY_BAR, _HIGHEST_BAR = 0.4, 0.7, 1.0, 1.15
+"""Likenesses that make the same person. A steadier track, and other colours, raise the bar."""
 _REMEMBER_EVERY, _REMEMBERED = 0.3, 24
 
-_POINTS_OF_PART = (np.arange(3)[:, None] == PART_OF_POINT).astype(np.float32)
-_COLOUR_GRID = 24, 40
-_GRID_TO_FACE = np.array(((1 / 8, 0, -23 / 16), (0, 1 / 8, -2.0)))
-_HAIR, _FACE, _CLOTHES = np.s_[0:5, 7:17], np.s_[14:20, 7:17], np.s_[35:40, :]
+_POINTS_OF_PART = np.arange(3)[:, None] == PART_OF_POINT
+_COLOUR_GRID = 12, 20
+_GRID_TO_FACE = np.array(((1 / 4, 0, -11 / 8), (0, 1 / 4, -15 / 8)))
+_HAIR, _FACE, _CLOTHES = np.s_[0:2, 4:8], np.s_[7:10, 4:8], np.s_[18:20, :]
 
 
 class Look:
     """How a fitted face looks in one frame."""
 
     def __init__(self, model: Model, picture: Picture, fit: Fit) -> None:
-        self.shown = _POINTS_OF_PART @ ~fit.visible == 0
+        self.shown = ~(_POINTS_OF_PART @ ~fit.visible)
         """(3,) which parts are wholly visible."""
         self.vectors = model.signature.describe(fit.view, fit.shape) * self.shown[:, None]
+        self.direction = complex(fit.verdict[YAW], fit.verdict[PITCH])
         self._picture, self._registration = picture, fit.registration
 
     @cached_property
     def colours(self) -> Array:
         """(3, 3) the log of the mean BGR of the hair, the face and the clothes."""
-        to_frame = compose(self._registration, _GRID_TO_FACE)
-        box = footprint(self._picture, to_frame, *_COLOUR_GRID)
-        to_frame[:, 2] -= box[:2]
-        flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-        grid = cv2.warpAffine(
-            self._picture.bgr(*box), to_frame, _COLOUR_GRID, flags=flags, borderMode=cv2.BORDER_REPLICATE
-        )
+        grid = warp(self._picture, compose(self._registration, _GRID_TO_FACE), *_COLOUR_GRID, colour=True)
         return np.log(np.array([cv2.mean(grid[cell])[:3] for cell in (_HAIR, _FACE, _CLOTHES)]) + 20)
 
 
-def _colour_gap(first: Array, second: Array) -> Array:
-    """The distance between colours (..., 3, 3), in which a change of hue counts for more than one of brightness."""
-    gaps = first - second
-    brightness = gaps.mean(axis=-1, keepdims=True)
-    return np.sqrt(brightness[..., 0] ** 2 + 6 * ((gaps - brightness) ** 2).sum(axis=-1)).mean(axis=-1)
+class _Memory(NamedTuple):
+    vectors: Array
+    shown: Array
+    colours: Array
+    direction: complex
+    time: float
+
+
+def _compare(look: Look, memories: list[_Memory]) -> tuple[float, float]:
+    """A look's best likeness to the memories, and its least colour gap, in which hue counts more than brightness."""
+    vectors, shown, colours, _, _ = map(np.array, zip(*memories, strict=True))
+    likeness = (vectors * look.vectors).sum(axis=(1, 2)) / np.sqrt(np.maximum((shown & look.shown).sum(axis=1), 1))
+    gaps = colours - look.colours
+    brightness = gaps.mean(axis=2, keepdims=True)
+    gap = np.sqrt(brightness[..., 0] ** 2 + 6 * ((gaps - brightness) ** 2).sum(axis=2)).mean(axis=1)
+    return float(likeness.max()), float(gap.min())
 
 
 class Identity:
     """The looks of one track: the latest, and a bounded number of earlier ones."""
 
     def __init__(self, look: Look, time: float) -> None:
-        self._looks: deque[tuple[Array, Array, Array]] = deque(maxlen=_REMEMBERED)
-        self._next = time
-        self.learn(look, time)
+        self._memories = deque([_Memory(look.vectors, look.shown, look.colours, look.direction, time)], _REMEMBERED)
+        self._vectors, self._shown = look.vectors, look.shown
+        self._steadiness = 0.95
+        """The recent mean of `_agreement`."""
+
+    def _agreement(self, look: Look) -> float | None:
+        """The mean dot product with the latest look, if they share a part."""
+        shared = np.count_nonzero(look.shown & self._shown)
+        return float(np.vdot(look.vectors, self._vectors)) / shared if shared else None
+
+    def _is_due(self, look: Look, time: float) -> bool:
+        # A long cover must not push the whole face out of memory.
+        wanted = time >= self._memories[-1].time + _REMEMBER_EVERY
+        return wanted and bool(look.shown.all() or len(self._memories) < _REMEMBERED // 4)
 
     def learn(self, look: Look, time: float) -> None:
-        self._vectors, self._shown = look.vectors, look.shown
-        # A long cover must not push the whole face out of memory.
-        if time >= self._next and (look.shown.all() or len(self._looks) < _REMEMBERED // 4):
-            self._looks.append((look.vectors, look.shown, look.colours))
-            self._next = time + _REMEMBER_EVERY
+        if (agreement := self._agreement(look)) is not None:
+            self._steadiness += 0.1 * (agreement - self._steadiness)
+        if look.shown.any():
+            self._vectors, self._shown = look.vectors, look.shown
+        if self._is_due(look, time):
+            self._memories.append(_Memory(look.vectors, look.shown, look.colours, look.direction, time))
 
-    def continues(self, look: Look) -> bool:
+    def continues(self, look: Look, time: float) -> bool:
         """Whether the face that was followed from the previous frame is still the same person."""
-        shared = np.count_nonzero(look.shown & self._shown)
-        if not look.shown.any() or np.vdot(look.vectors, self._vectors) > _UNBROKEN * shared**0.5:
+        if self._is_due(look, time) and self._has_dissolved(look, time):
+            return False
+        agreement = self._agreement(look)
+        if agreement is not None and agreement > _UNBROKEN:
             return True
-        return self.margin(look) > -0.15
+        if not any((memory.shown & look.shown).any() for memory in self._memories):
+            return True
+        return self.margin(look, _LEAST_BAR_FOLLOWED) > 0
 
-    def margin(self, look: Look) -> float:
+    def _has_dissolved(self, look: Look, time: float) -> bool:
+        """Whether small steps, as in a cross-fade, have led to someone unlike the track's past in the same pose."""
+        past = [m for m in self._memories if m.time < time - 0.85 and abs(m.direction - look.direction) < 12]
+        past = [memory for memory in past if memory.shown.all()]
+        if not past or not look.shown.all():
+            return False
+        likeness, gap = _compare(look, past)
+        return likeness < 0.25 or (gap > 0.25 and likeness < min(self._bar(), 0.95))
+
+    def _bar(self) -> float:
+        return min(3 * (self._steadiness - 0.62), _STEADY_BAR)
+
+    def margin(self, look: Look, least_bar: float = _LEAST_BAR_RETURNED) -> float:
         """By how much a look clears the bar for being this person; negative if it does not."""
-        vectors, shown, colours = map(
-            np.array, zip(*self._looks, (self._vectors, self._shown, self._looks[-1][2]), strict=True)
-        )
-        likeness = (vectors * look.vectors).sum(axis=(1, 2)) / np.sqrt(np.maximum((shown & look.shown).sum(axis=1), 1))
-        gap = _colour_gap(colours, look.colours).min()
-        return float(likeness.max() - _BAR - _COLOUR_BAR * np.clip((gap - 0.1) / 0.3, 0, 1))
+        latest = self._memories[-1]._replace(vectors=self._vectors, shown=self._shown)
+        likeness, gap = _compare(look, [*self._memories, latest])
+        bar = max(self._bar(), least_bar) + 1.5 * min(max(gap - 0.12, 0), 0.3)
+        # With fewer parts the likeness cannot reach as high.
+        return likeness - max(min(bar, _HIGHEST_BAR) * look.shown.mean() ** 0.5, least_bar)

@@ -9,7 +9,7 @@ from livefeat.model_file import load_model
 from livefeat.tracking.identity import Look
 from livefeat.tracking.lookout import Lookout, around
 from livefeat.tracking.track import Track, make_face
-from livefeat.vision.acquisition import NEW_FACE, Acquired, acquire, is_free
+from livefeat.vision.acquisition import NEW_FACE, Acquired, acquire, stands_alone
 from livefeat.vision.face import Face
 from livefeat.vision.fitting import fit_faces
 from livefeat.vision.landmarks import Array
@@ -21,6 +21,8 @@ _STILL_A_FACE = 0.0
 """The least log odds at which a followed face is kept."""
 _SOUGHT_NEARBY_FOR, _REMEMBERED_FOR = 1.0, 5.25
 """Seconds after a face was last seen."""
+_HELD_BACK_FOR, _COMPARED_FOR = 0.065, 2.0
+"""Seconds after a face was found."""
 
 
 def _check_limits(max_faces: int, min_face: float | None) -> None:
@@ -79,73 +81,80 @@ class Tracker:
             self._lookout = Lookout(picture.width, picture.height, self._min_face)
             for track in self._tracks:
                 track.followed = False
-        self._tracks = [track for track in self._tracks if time - track.seen <= _REMEMBERED_FOR]
+        self._tracks = [t for t in self._tracks if time - t.seen <= _REMEMBERED_FOR and (t.id or t.followed)]
 
-        faces, strangers = self._follow(picture, time)
-        found = strangers + self._search(picture, self._lookout, strangers, time)
-        if found:
-            faces += self._identify(picture, found, time)
-        return sorted(faces, key=lambda face: face.id)
+        looks = self._follow(picture, time)
+        self._search(picture, self._lookout, looks, time)
+        self._identify(looks, time)
+        return sorted((track.face() for track in looks if track.id), key=lambda face: face.id)
 
-    def _follow(self, picture: Picture, time: float) -> tuple[list[Face], list[Acquired]]:
-        """The followed faces that are still there, and faces that have taken the place of one."""
+    def _start(self, picture: Picture, found: Acquired, looks: dict[Track, Look], time: float) -> None:
+        look = Look(self._model, picture, found.fit)
+        self._tracks.append(Track(self._model, found, look, time))
+        looks[self._tracks[-1]] = look
+
+    def _follow(self, picture: Picture, time: float) -> dict[Track, Look]:
+        """Move the followed tracks on. Returns those that are seen in this frame, with their looks."""
+        looks: dict[Track, Look] = {}
         tracks = [track for track in self._tracks if track.followed]
         if not tracks:
-            return [], []
+            return looks
+        sightings = []
         fits = fit_faces(self._model, picture, [track.registration(time) for track in tracks])
-        sightings = [(track, fit, Look(self._model, picture, fit)) for track, fit in zip(tracks, fits, strict=True)]
-        faces: list[Face] = []
-        strangers, taken = [], []
-        same = {track.id: track.identity.continues(look) for track, _, look in sightings}
-        # Where two tracks end on one face, it goes to the one that it resembles, or else to the older.
-        for track, fit, look in sorted(sightings, key=lambda sighting: not same[sighting[0].id]):
-            bar = _STILL_A_FACE if same[track.id] else NEW_FACE
-            there = fit.is_face(bar) and is_free(fit.registration, taken)
-            if there:
-                taken.append(fit.registration)
-            if there and same[track.id]:
-                faces.append(track.observe(fit, look, time, self._smooth))
-                continue
+        for track, fit in zip(tracks, fits, strict=True):
             track.followed = False
-            if there:
-                strangers.append(Acquired(fit, track.triplet))
-        return faces, strangers
+            if fit.is_face(_STILL_A_FACE):
+                look = Look(self._model, picture, fit)
+                sightings.append((track.identity.continues(look, time), track, fit, look))
 
-    def _search(self, picture: Picture, lookout: Lookout, strangers: list[Acquired], time: float) -> list[Acquired]:
-        """Lost faces near where they were, and then any face anywhere."""
-        followed = [track for track in self._tracks if track.followed]
-        found = list(strangers)
+        # Where two tracks end on one face, it goes to the one that it resembles, or else to the one in front.
+        sightings.sort(key=lambda sighting: (not sighting[0], np.count_nonzero(~sighting[2].visible)))
+        taken: list[Array] = []
+        for same, track, fit, look in sightings:
+            if stands_alone(fit, taken) and (same or fit.is_face(NEW_FACE)):
+                taken.append(fit.registration)
+                if same:
+                    track.advance(fit, look, time, self._smooth)
+                    track.followed, looks[track] = True, look
+                else:
+                    self._start(picture, Acquired(fit, track.triplet), looks, time)
+        return looks
+
+    def _search(self, picture: Picture, lookout: Lookout, looks: dict[Track, Look], time: float) -> None:
+        """Start a track for each face found: lost ones near where they were, and then any face anywhere."""
 
         def search(area: Area | None, hint: Array | None = None) -> None:
-            if area and (room := self._max_faces - len(followed) - len(found)) > 0:
-                known = [track.registration(track.seen) for track in followed] + [f.fit.registration for f in found]
-                found.extend(acquire(self._model, picture, area, known, room, hint))
+            if area and len(looks) < self._max_faces:
+                known = [track.registration(time) for track in looks]
+                for found in acquire(self._model, picture, area, known, self._max_faces - len(looks), hint):
+                    self._start(picture, found, looks, time)
 
-        for track in self._tracks:
-            # A face is sought for no longer than it was followed, so that a false alarm costs little.
-            patience = _REMEMBERED_FOR if not followed else _SOUGHT_NEARBY_FOR
-            if not track.followed and time - track.seen <= min(patience, 0.2 + 3 * (track.seen - track.born)):
+        followed = [(track.factor, track.centre) for track in looks]
+        for track in [track for track in self._tracks if not track.followed]:
+            # A face is sought for little longer than it was known, so that a false alarm costs little.
+            patience = min(
+                _SOUGHT_NEARBY_FOR if followed else _REMEMBERED_FOR, 0.2 + 3 * (track.seen - track.first_seen)
+            )
+            if time - track.seen <= patience:
                 search(around(track.factor, track.centre, time - track.seen), track.registration(track.seen))
-        if len(followed) < self._max_faces:
-            search(lookout.area(picture, [(track.factor, track.centre) for track in followed], time))
-        return found[len(strangers) :]
+        if len(looks) < self._max_faces:
+            search(lookout.area(picture, followed, time))
 
-    def _identify(self, picture: Picture, found: list[Acquired], time: float) -> list[Face]:
-        """Give each face the id of the lost track that it resembles most, or else a new one."""
-        lost = [track for track in self._tracks if not track.followed]
-        looks = [Look(self._model, picture, face.fit) for face in found]
-        margins = np.array(
-            [[track.margin(face.fit, look, time) for track in lost] for face, look in zip(found, looks, strict=True)]
-        )
-        faces = []
-        for row, ((fit, triplet), look) in enumerate(zip(found, looks, strict=True)):
-            column = int(margins[row].argmax()) if lost else 0
-            if lost and margins[row, column] > 0 and margins[:, column].argmax() == row:
-                track = lost[column]
-            else:
+    def _identify(self, looks: dict[Track, Look], time: float) -> None:
+        """Give each young track the id of the lost one that it resembles most, or else a new id.
+
+        A face often comes back bit by bit. It is held back for a moment before it gets a new id, and goes on being
+        compared for a while after that: it may then return to its old id.
+        """
+        young = [track for track in looks if track.first_seen == track.born >= time - _COMPARED_FOR]
+        lost = [track for track in self._tracks if track.id and not track.followed] if young else []
+        pairs = [(new.margin(old, looks[new]), new, old) for new in young for old in lost if old.seen < new.born]
+        for margin, new, old in sorted(pairs, key=lambda pair: -pair[0]):
+            if margin > 0 and new in young and old in self._tracks:
+                new.resume(old, looks[new])
+                young.remove(new)
+                self._tracks.remove(old)
+        for track in looks:
+            if not track.id and (not lost or looks[track].shown.all() or time - track.born >= _HELD_BACK_FOR):
                 self._last_id += 1
-                track = Track(self._last_id, self._model.topology, look, time)
-                self._tracks.append(track)
-            track.triplet = triplet
-            faces.append(track.observe(fit, look, time, self._smooth))
-        return faces
+                track.id = self._last_id

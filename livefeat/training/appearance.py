@@ -8,13 +8,13 @@ from livefeat.training import network as nets
 from livefeat.training.augment import Augmenter, Jitter
 from livefeat.training.context import Context, pack, unpack
 from livefeat.training.fine import TRACKING
-from livefeat.training.mining import near_miss, search_scene
+from livefeat.training.mining import near_miss, search_portrait, search_scene
 from livefeat.vision.appearance import FACE, POINTS, Appearance
 from livefeat.vision.face_space import APPEARANCE, FINE, halve
-from livefeat.vision.geometry import compose
+from livefeat.vision.geometry import compose, transform
 from livefeat.vision.landmarks import MIRRORED, POINT_COUNT, Array
 from livefeat.vision.picture import Pyramid
-from livefeat.vision.search import find_candidates, place_pictures
+from livefeat.vision.search import Atlas, find_candidates, place_pictures
 from livefeat.vision.triplets import Triplets
 
 QUICK: nets.Layout = ((4, 2, 16), (3, 2, 32), (3, 1, 48), (3, 2, 64), (3, 1, 160))
@@ -22,10 +22,12 @@ CAREFUL: nets.Layout = ((4, 2, 24), (3, 2, 40), (3, 1, 64), (3, 1, 80), (3, 1, 9
 
 _MOVED = Jitter(shift=0.08, log_scale=0.06, degrees=6, skew=0.02)
 _PROPOSED = Jitter(shift=0.14, log_scale=0.13, degrees=12, skew=0.08)
-_FACES, _OTHERS = 200, 56
+_FACES, _OTHERS = 192, 64
 """In a batch."""
 _LEAST_VISIBLE = 3
-_ROUND_FACES, _ROUND_SCENES, _ROUND_STEPS = 60_000, 1000, 1200
+_WRONG = 0.65
+"""How far from a face's points, on average in face-space units, a hypothesis must be to count as no face."""
+_ROUND_FACES, _ROUND_SCENES, _ROUND_STEPS = 58_000, 1000, 1200
 _HARD = 30_000
 """How many of the most face-like non-faces are carried from round to round."""
 
@@ -36,7 +38,7 @@ def _view(fine: Array) -> Array:
 
 def _draw_faces(augmenter: Augmenter, count: int) -> list[Array]:
     """Views, points, visibility and traits. The second half mirrors the first."""
-    rows = []
+    rows: list[tuple[Array, ...]] = []
     while len(rows) < count:
         jitter = augmenter.rng.choices((TRACKING, _MOVED, _PROPOSED), (5, 2.5, 2.5))[0]
         picture, *labels = augmenter.draw(augmenter.error(jitter))
@@ -52,7 +54,7 @@ def _draw_faces(augmenter: Augmenter, count: int) -> list[Array]:
 
 
 def _mine(context: Context, augmenter: Augmenter, appearance: Appearance, scenes: int) -> Array:
-    """Views of the triplet detector's hypotheses on backgrounds, and of where the network would move the best ones."""
+    """Views of the triplet detector's wrong hypotheses, and of where the network would move the best of them."""
     topology = context.parts["topology"]
     triplets, found = Triplets(topology.mean, context.parts["prior"]), []
 
@@ -61,21 +63,29 @@ def _mine(context: Context, augmenter: Augmenter, appearance: Appearance, scenes
         grainy = augmenter.rng.random() < 0.5
         return np.array([_view(augmenter.camera(p.astype(np.float32)) if grainy else p) for p in pictures])
 
-    for _ in range(scenes):
-        pyramid, atlas = search_scene(augmenter)
-        places = atlas.places(*atlas.peaks(context.parts["coarse"], -np.inf, 12)[:2])
+    def search(pyramid: Pyramid, atlas: Atlas, face: Array | None = None) -> None:
+        places = atlas.places(*atlas.peaks(context.parts["coarse"], -np.inf, 10)[:2])
+        if not len(places):
+            return
         hypotheses = triplets.propose(find_candidates(context.parts["place"], place_pictures(pyramid, places)))
-        best = np.argsort(-hypotheses.evidence)[:8]
-        registrations = compose(places, hypotheses.maps)[best]
+        registrations = compose(places, hypotheses.maps)[np.argsort(-hypotheses.evidence)[:7]]
         for kept in (3, 1, 0):
-            views = look(pyramid, registrations)
-            found.append(views)
+            if face is not None:
+                misses = np.linalg.norm(transform(registrations, topology.mean) - face, axis=2).mean(axis=1)
+                registrations = registrations[misses > _WRONG * FINE.unit]
+            if not len(registrations):
+                return
+            found.append(look(pyramid, registrations))
             if kept:
-                verdicts = appearance.judge(unpack(views))
+                verdicts = appearance.judge(unpack(found[-1]))
                 best = np.argsort(-verdicts[:, FACE])[:kept]
                 corrections = topology.register(verdicts[best][:, POINTS].reshape(-1, POINT_COUNT, 2))
                 registrations = compose(registrations[best], corrections)
-        found.append(np.array([_view(near_miss(augmenter)) for _ in range(5)]))
+
+    for _ in range(scenes):
+        search(*search_scene(augmenter))
+        search(*search_portrait(augmenter))
+        found.append(np.array([_view(near_miss(augmenter)) for _ in range(4)]))
         found.append(_view(cv2.convertScaleAbs(augmenter.covers.texture(FINE.side)))[None])
     return np.concatenate(found)
 

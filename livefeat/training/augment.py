@@ -138,7 +138,7 @@ class Augmenter:
     def light(self, picture: Array) -> Array:
         """uint8 -> float32, with another tone curve and uneven light."""
         rng = self.rng
-        lit = picture.astype(np.float32)
+        lit: Array = picture.astype(np.float32)
         if rng.random() < 0.6:
             lit = cv2.pow(lit * (1 / 255), 2 ** rng.uniform(-0.7, 1.3)) * 255
         if rng.random() < 0.45:
@@ -189,7 +189,7 @@ class Augmenter:
         return cv2.LUT(scene, np.rint(curve[:: rng.choice((1, 1, 1, -1))]).astype(np.uint8))
 
     def search_error(self, shift: float, log_scale: float) -> Array:
-        """How a face lies in a place that the search proposes: evenly off within a step, and rolled up to 35 degrees."""
+        """How a face lies in a place from the search: evenly off within a step, and rolled up to 35 degrees."""
         rng = self.rng
         degrees = rng.uniform(-35, 35) if rng.random() < 0.45 else rng.gauss(0, 7)
         factor = cmath.rect(math.exp(rng.uniform(-log_scale, log_scale)), math.radians(degrees))

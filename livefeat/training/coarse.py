@@ -15,7 +15,7 @@ from livefeat.vision.landmarks import LARGE_FEATURES, Array
 from livefeat.vision.search import COARSE_CELLS, HIDDEN_SCORE
 
 _PATCH = COARSE.side - 2 * STRIDE
-_FILTERS, _RATE = 10, 0.004
+_FILTERS, _RATE = 12, 0.02
 _ROUNDS, _BATCH = 6, 256
 _SURROUND = 2
 """Pixels drawn around a view, so that its contrast is normalised as it is inside a frame."""
@@ -31,7 +31,7 @@ def fit_coarse(context: Context) -> dict[str, Detectors]:
     augmenter = context.augmenter()
     rng, wide = augmenter.arrays, COARSE._replace(side=COARSE.side + 2 * _SURROUND)
     views, flags = [], []
-    for _ in context.steps(context.scaled(160_000, 400), 0, 0.4):
+    for _ in context.steps(context.scaled(140_000, 400), 0, 0.4):
         sample = augmenter.draw(augmenter.search_error(0.21, 0.15), 116, cover=0.2)
         if sample.visible[LARGE_FEATURES].sum() >= 2:
             views.append(
@@ -56,7 +56,7 @@ def fit_coarse(context: Context) -> dict[str, Detectors]:
     own = zip(_patches(faces[:40_000]), visible[:40_000].T, strict=True)
     tuner = Tuner(share([fit_detector(p.T[seen], anything, 70, _FILTERS) for p, seen in own]), anything, _RATE)
 
-    steps, each = context.scaled(4000, 40), range(len(LARGE_FEATURES))
+    steps, each = context.scaled(3000, 40), range(len(LARGE_FEATURES))
     for turn in context.steps(_ROUNDS, 0.4, 1):
         if turn:
             others = np.concatenate((others, mine(tuner.result(), context.scaled(1500, 10))))

@@ -15,7 +15,7 @@ from livefeat.vision.landmarks import POINT_COUNT, Array
 from livefeat.vision.refinement import REGION
 
 PATCH, _FILTERS = 16, 16
-_BATCH, _RATE = 64, 0.003
+_BATCH, _RATE = 64, 0.008
 TRACKING = Jitter(shift=0.03, log_scale=0.03, degrees=2.5)
 """How wrong the registration is in a frame that is being tracked."""
 
@@ -56,7 +56,7 @@ def closed_form(own: list[Array], anything: Array) -> Detectors:
 
 def fit_fine(context: Context) -> dict[str, Detectors]:
     augmenter = context.augmenter()
-    rng, faces = augmenter.arrays, draw_faces(context, augmenter, context.scaled(160_000, 600))
+    rng, faces = augmenter.arrays, draw_faces(context, augmenter, context.scaled(140_000, 600))
     own, anything = faces.examples(8000, rng)
     tuner = Tuner(closed_form(own, anything), anything, _RATE)
     steps, grid = context.scaled(9000, 100), grid_positions(REGION)

@@ -8,12 +8,22 @@ from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Pyramid
 from livefeat.vision.search import Area, Atlas, level_count
 
+_PORTRAIT = FINE._replace(side=120)
+
 
 def search_scene(augmenter: Augmenter) -> tuple[Pyramid, Atlas]:
     """A random background, prepared for the coarse search."""
-    scene = augmenter.scene()
+    return _prepare(augmenter.scene(), augmenter.rng.uniform(12, 24))
+
+
+def search_portrait(augmenter: Augmenter) -> tuple[Pyramid, Atlas, Array]:
+    """A random face with its surroundings, prepared for the coarse search, and its points."""
+    sample = augmenter.draw(augmenter.search_error(0, 0), _PORTRAIT.side, cover=0.15)
+    return *_prepare(sample.picture, augmenter.rng.uniform(12, 24)), _PORTRAIT.to_pixels(sample.points)
+
+
+def _prepare(scene: Array, smallest: float) -> tuple[Pyramid, Atlas]:
     height, width = scene.shape
-    smallest = augmenter.rng.uniform(12, 24)
     levels = max(level_count(smallest, min(width, height) / 2), 1)
     pyramid = Pyramid(scene)
     return pyramid, Atlas(pyramid, Area(complex(width - 1, height - 1) / 2, width, height, smallest, levels))

@@ -42,7 +42,7 @@ def fit_prior(points: Array, topology: Topology, rng: np.random.Generator) -> Tr
 
     # The shapes bring their own shear and squeeze; rotation and scale are drawn.
     zero = np.zeros(len(shapes))
-    scales = np.exp(rng.uniform(*np.log(SCALE_BOUNDS), len(shapes)))
+    scales = np.exp(rng.uniform(np.log(SCALE_BOUNDS[0]), np.log(SCALE_BOUNDS[1]), len(shapes)))
     seen = shapes @ recompose(zero, zero, rng.normal(0, _ROTATION_SPREAD, len(shapes)), scales).swapaxes(1, 2)
     low, high = np.percentile(seen[:, None] - seen[:, :, None], (1, 99), axis=0)
     return TransformPrior(spread, np.concatenate((low, high), axis=-1))

@@ -37,7 +37,7 @@ STAGES = {
     "coarse": Stage(fit_coarse, ("shape",)),
     "place": Stage(fit_place, ("shape", "coarse")),
     "fine": Stage(fit_fine, ("shape",)),
-    "careful": Stage(lambda context: {"careful": fit_appearance(context, CAREFUL, 12)}, _SEARCH),
+    "careful": Stage(lambda context: {"careful": fit_appearance(context, CAREFUL, 14)}, _SEARCH),
     "quick": Stage(lambda context: {"quick": fit_appearance(context, QUICK, 22)}, _SEARCH),
     "signature": Stage(fit_signature, ("shape",)),
     "refinement": Stage(fit_refinement, ("shape", "fine", "careful", "quick")),
@@ -45,13 +45,13 @@ STAGES = {
 
 
 def run_stage(
+    report: Callable[[float], None],
     name: str,
     faces: Path,
     backgrounds: Path,
     needs: list[Path],
     seed: int,
     effort: float,
-    report: Callable[[float], None],
 ) -> bytes:
     """Fit one stage on one thread, given the files of the stages it needs. Returns its own file's content."""
     cv2.setNumThreads(1)

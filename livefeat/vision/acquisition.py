@@ -24,6 +24,8 @@ _WORTH_FITTING = -3.0
 _MOST_PLACES = 400
 _BATCH, _FRUITLESS_BATCHES = 6, 2
 """Places are taken best first, a batch at a time, until so many batches in a row have held no face."""
+_OWN_GROUND = 1.1
+"""The radius around a face, in face-space units, in which no other face can show."""
 NEW_FACE = 3.0
 """The least log odds at which the careful network's word makes a face."""
 
@@ -31,7 +33,7 @@ NEW_FACE = 3.0
 class Acquired(NamedTuple):
     fit: Fit
     triplet: Array
-    """(3, 2) in the frame, or (2, 2) for a pair of eyes."""
+    """(3, 2) in face space, or (2, 2) for a pair of eyes."""
 
 
 def overlapping(registrations: Array, taken: Array) -> Array:
@@ -41,8 +43,13 @@ def overlapping(registrations: Array, taken: Array) -> Array:
     return (distances < 0.7 * np.maximum(scales, scale)) & (scales < 2.5 * scale)
 
 
-def is_free(registration: Array, taken: list[Array]) -> bool:
-    return not any(overlapping(registration[None], other)[0] for other in taken)
+def stands_alone(fit: Fit, taken: list[Array]) -> bool:
+    """Whether what shows of a fitted face is clear of the taken faces. One eye cannot serve two."""
+    if not taken:
+        return True
+    others = np.array(taken)
+    distances = np.hypot(*(others[:, :, 2] - fit.points[fit.visible].mean(axis=0)).T)
+    return bool((distances > _OWN_GROUND * scale_of(others)).all())
 
 
 def _pyramid(picture: Picture, area: Area) -> Pyramid:
@@ -77,10 +84,9 @@ def acquire(
         fruitless += 1
         for start, triplet in _starts(model, pyramid, places[:_BATCH], taken):
             (fit,) = fit_faces(model, picture, [start], careful=True)
-            registration = model.topology.register(fit.points)
-            if fit.is_face(NEW_FACE) and is_free(registration, taken):
-                found.append(Acquired(fit, triplet))
-                taken.append(registration)
+            if fit.is_face(NEW_FACE) and stands_alone(fit, taken):
+                found.append(Acquired(fit, transform(invert(fit.registration), triplet)))
+                taken.append(model.topology.register(fit.points))
                 fruitless = 0
         places = places[_BATCH:]
     return sorted(found, key=lambda face: -face.fit.verdict[FACE])[:limit]
@@ -101,7 +107,7 @@ def _starts(model: Model, pyramid: Pyramid, places: Array, taken: list[Array]) -
     verdicts = model.quick.judge(np.array([APPEARANCE.normalise(picture) for picture in pictures]))
     odds = verdicts[:, FACE] + hypotheses.log_prior[kept]
     for best in np.argsort(-odds):
-        if odds[best] > _WORTH_FITTING and is_free(registrations[best], taken):
+        if odds[best] > _WORTH_FITTING and not any(overlapping(registrations[[best]], t)[0] for t in taken):
             index = kept[best]
             points = transform(places[index], _select(model, candidates, hypotheses, index, verdicts[best]))
             yield (

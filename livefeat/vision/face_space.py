@@ -35,18 +35,18 @@ class View(NamedTuple):
         window = (self.window, self.window)
         detail = picture.astype(np.float32)
         detail -= cv2.blur(detail, window)
-        contrast = cv2.blur(detail * detail, window)
+        contrast: Array = cv2.blur(detail * detail, window)
         contrast += 2.0  # Grey levels squared: flat areas stay flat, yet a face in near darkness still shows.
         detail /= np.sqrt(contrast, out=contrast)
         return detail
 
 
-COARSE = View(unit=5, side=14, window=5)
+COARSE = View(unit=5, side=14, window=3)
 """What the four coarse detectors see of one face, together."""
-PLACE = View(unit=10, side=36, window=7)
+PLACE = View(unit=10, side=36, window=5)
 """The closer look that a promising place gets."""
 APPEARANCE = View(unit=16, side=40, window=13)
-FINE = View(unit=32, side=80, window=13)
+FINE = View(unit=32, side=80, window=9)
 
 
 def halve(fine: Array) -> Array:

@@ -39,7 +39,7 @@ class Fit(NamedTuple):
     """(12, REGION^2)"""
 
     def is_face(self, least_log_odds: float) -> bool:
-        return self.verdict[FACE] > least_log_odds and np.count_nonzero(self.visible) >= _LEAST_VISIBLE
+        return bool(self.verdict[FACE] > least_log_odds and np.count_nonzero(self.visible) >= _LEAST_VISIBLE)
 
 
 def judge(model: Model, views: Array, careful: bool) -> Array:

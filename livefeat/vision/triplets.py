@@ -44,19 +44,24 @@ class Triplets:
         self._solvers = np.zeros(corners.shape, np.float32)
         self._solvers[self.well_posed] = np.linalg.inv(corners[self.well_posed]).swapaxes(1, 2)
 
-    def screen(self, features: Array, positions: Array, triplets: Array) -> tuple[Array, Array, Array]:
-        """For triplets (t, 3) of candidates (places, n): their kinds, which are well posed, and which lie in regions."""
-        first, second, third = triplets.T
+    def screen(self, candidates: Candidates) -> tuple[Array, Array, Array, Array]:
+        """Form every triplet of each place's best candidates.
+
+        Returns those candidates' positions and, per place and triplet, its three features as the digits of one
+        number, whether it is well posed, and whether the others lie in the confidence regions of its best member.
+        """
+        count, _, ranks = candidates.scores.shape
+        kept = np.argsort(-candidates.scores.reshape(count, -1), axis=1)[:, :_KEPT]
+        features, positions = kept // ranks, candidates.positions.reshape(count, -1, 2)[np.arange(count)[:, None], kept]
+        first, second, third = _TRIPLETS.T
         kinds = (features[:, first] * POINT_COUNT + features[:, second]) * POINT_COUNT + features[:, third]
         compatible = self._prior.compatible(features, positions)
-        return kinds, self.well_posed[kinds], compatible[:, first, second] & compatible[:, first, third]
+        return positions, kinds, self.well_posed[kinds], compatible[:, first, second] & compatible[:, first, third]
 
     def propose(self, candidates: Candidates) -> Hypotheses:
-        count, _, ranks = candidates.scores.shape
+        positions, kinds, well_posed, in_regions = self.screen(candidates)
+        count = len(positions)
         every = np.arange(count)
-        kept = np.argsort(-candidates.scores.reshape(count, -1), axis=1)[:, :_KEPT]
-        positions = candidates.positions.reshape(count, -1, 2)[every[:, None], kept]
-        kinds, well_posed, in_regions = self.screen(kept // ranks, positions, _TRIPLETS)
         place, triplet = np.nonzero(well_posed & in_regions)
         chosen = place[:, None], _TRIPLETS[triplet]
 

@@ -1,0 +1,224 @@
+"""`detect` and `Tracker` on the sample video, whose motion is known, and on scenes made from it."""
+
+import cv2
+import numpy as np
+import pytest
+
+import livefeat
+from livefeat.tracking.smoothing import smooth
+from livefeat.vision.geometry import transform
+
+RATE = 25
+
+
+def error(face, points):
+    return np.linalg.norm(face.points - points, axis=1).mean() / face.size
+
+
+def follow(frames, **options):
+    tracker = livefeat.Tracker(**options)
+    return [tracker.update(frame, index / RATE) for index, frame in enumerate(frames)]
+
+
+@pytest.fixture(scope="module")
+def tracked(sample_frames):
+    return follow(sample_frames)
+
+
+@pytest.fixture(scope="module")
+def portraits(sample_frames, sample_truth):
+    """Each of the two people alone, as a 240-pixel picture and its points."""
+    found = []
+    for frame, person in ((0, 1), (290, 2)):
+        face = next(face for face in sample_truth.faces(frame) if face.id == person)
+        scale = 56 / face.size
+        matrix = np.column_stack((scale * np.eye(2), 120 - scale * face.points.mean(axis=0)))
+        picture = cv2.warpAffine(sample_frames[frame], matrix, (240, 240), borderMode=cv2.BORDER_REPLICATE)
+        found.append((picture, transform(matrix, face.points)))
+    return found
+
+
+def scene(*placed, size=(480, 640)):
+    """Pictures pasted at (x, y) on grey."""
+    frame = np.full((*size, 3), 110, np.uint8)
+    for picture, x, y in placed:
+        frame[y : y + picture.shape[0], x : x + picture.shape[1]] = picture
+    return frame
+
+
+def test_the_sample_is_followed_closely_with_one_id_a_person(tracked, sample_truth):
+    errors, ids = [], set()
+    for index, faces in enumerate(tracked):
+        for truth in sample_truth.faces(index):
+            if truth.visible.all() and (truth.id == 1 or index > 248):
+                face = min(faces, key=lambda face: error(face, truth.points))
+                errors.append(error(face, truth.points))
+                ids.add((truth.id, face.id))
+    assert np.mean(errors) < 0.03
+    assert max(errors) < 0.1
+    assert ids == {(1, 1), (2, 2)}
+    assert {face.id for faces in tracked for face in faces} == {1, 2}
+
+
+def test_a_half_covered_face_is_held_and_a_hidden_one_is_not_reported(tracked, sample_truth):
+    for index in range(145, 160):
+        (face,), (truth,) = tracked[index], sample_truth.faces(index)
+        assert np.linalg.norm(face.points - truth.points, axis=1)[truth.visible].mean() < 0.06 * truth.size
+        assert (face.visible == truth.visible).mean() > 0.8
+    assert not any(tracked[168:196])
+
+
+def test_a_returning_face_is_found_by_a_triplet_on_the_face(tracked):
+    face = next(faces[0] for faces in tracked[196:202] if faces)
+    assert (face.id, face.state) == (1, "reacquired")
+    regions, likelihoods, triplet = face.evidence()
+    assert np.linalg.norm(triplet[:, None] - face.points, axis=2).min(axis=1).max() < 0.4 * face.size
+    assert np.linalg.norm(regions.mean(axis=1) - face.points, axis=1).max() < 0.15 * face.size
+    assert likelihoods.sum(axis=(1, 2)) == pytest.approx(np.ones(12), abs=1e-4)
+
+
+def test_the_same_frames_give_the_same_result(tracked, sample_frames):
+    for first, second in zip(tracked[:40], follow(sample_frames[:40]), strict=True):
+        assert (first[0].points == second[0].points).all()
+
+
+@pytest.mark.parametrize("degrees", [-30, 0, 30])
+@pytest.mark.parametrize("scale", [0.5, 1, 3.5])
+def test_detect_at_any_size_and_roll(portraits, degrees, scale):
+    picture, points = portraits[0]
+    matrix = cv2.getRotationMatrix2D((120, 120), -degrees, scale) + np.array(((0, 0, 200), (0, 0, 120)))
+    image = cv2.warpAffine(picture, matrix, (640, 480), borderValue=(110, 110, 110))
+    (face,) = livefeat.detect(image)
+    assert error(face, transform(matrix, points)) < 0.05
+    assert face.pose.roll - livefeat.detect(picture)[0].pose.roll == pytest.approx(degrees, abs=3)
+
+
+def test_grey_mirrored_and_dim_pictures(portraits):
+    picture, points = portraits[0]
+    assert error(livefeat.detect(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY))[0], points) < 0.04
+    assert error(livefeat.detect(picture // 10)[0], points) < 0.05
+    assert livefeat.detect(picture[:, ::-1])[0].points[:, 0].mean() == pytest.approx(239 - points[:, 0].mean(), abs=1)
+
+
+def test_a_tracked_face_is_followed_through_a_full_turn(portraits):
+    picture, points = portraits[0]
+    matrices = [cv2.getRotationMatrix2D((120, 120), degrees, 1) for degrees in range(0, 360, 6)]
+    for faces, matrix in zip(follow(cv2.warpAffine(picture, m, (240, 240)) for m in matrices), matrices, strict=True):
+        assert [face.id for face in faces] == [1]
+        assert error(faces[0], transform(matrix, points)) < 0.06
+
+
+def test_points_beyond_the_edge_are_not_visible(portraits):
+    picture, points = portraits[0]
+    (face,) = livefeat.detect(picture[:, :140])
+    assert face.visible[:3].all()
+    assert not face.visible[points[:, 0] > 143].any()
+
+
+def test_eight_faces_and_the_limits(portraits):
+    crowd = scene(*((portraits[n % 2][0], 240 * (n % 5), 240 * (n // 5)) for n in range(10)), size=(480, 1200))
+    assert [face.id for face in livefeat.detect(crowd)] == list(range(1, 9))
+    assert [len(faces) for faces in follow([crowd] * 12, max_faces=3)] == [3] * 12
+    assert len(livefeat.detect(crowd, max_faces=20)) == 10
+    small = scene((cv2.resize(portraits[0][0], None, fx=0.24, fy=0.24, interpolation=cv2.INTER_AREA), 90, 90))
+    assert (len(livefeat.detect(small)), len(livefeat.detect(small, min_face=12))) == (0, 1)
+
+
+@pytest.mark.parametrize("arrival", [7, 11, 16])
+@pytest.mark.parametrize("scale", [0.5, 1])
+def test_a_newcomer_is_noticed_within_half_a_second(portraits, arrival, scale):
+    first, second = (portraits[0][0], 20, 100), (cv2.resize(portraits[1][0], None, fx=scale, fy=scale), 380, 200)
+    results = follow([scene(first)] * arrival + [scene(first, second)] * 13)
+    assert [face.id for face in results[-1]] == [1, 2]
+
+
+@pytest.mark.parametrize("gap", [0, 10])
+def test_someone_else_in_the_same_place_gets_a_new_id(portraits, gap):
+    first, second = (scene((picture, 200, 100)) for picture, _ in portraits)
+    results = follow([first] * 10 + [scene()] * gap + [second] * 5 + [first] * 5)
+    assert [[face.id for face in faces] for faces in results] == [[1]] * 10 + [[]] * gap + [[2]] * 5 + [[1]] * 5
+
+
+def test_a_cross_fade_does_not_hand_an_id_on(portraits):
+    first, second = (scene((picture, 200, 100)) for picture, _ in portraits)
+    fade = [cv2.addWeighted(first, 1 - share, second, share, 0) for share in np.linspace(0, 1, 20)]
+    results = follow([first] * 30 + fade + [second] * 10)
+    assert all(face.id != 1 for faces in results[50:] for face in faces)
+    assert results[-1]
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(4.9, 1), (7, 2)])
+def test_an_id_is_kept_for_five_seconds_out_of_sight(portraits, seconds, expected):
+    tracker = livefeat.Tracker()
+    for index in range(10):
+        tracker.update(scene((portraits[0][0], 20, 20)), index / RATE)
+    assert tracker.update(scene(), 0.4) == []
+    assert [face.id for face in tracker.update(scene((portraits[0][0], 380, 200)), 0.4 + seconds)] == [expected]
+
+
+def test_ids_survive_crossing(portraits):
+    (behind, behind_points), (front, front_points) = portraits
+    steps = range(0, 400, 8)
+    results = follow(scene((behind, x, 100), (front[:, 40:200], 440 - x, 110)) for x in steps)
+    seen = set()
+    for x, faces in zip(steps, results, strict=True):
+        truths = behind_points + np.array((x, 100)), front_points + np.array((400 - x, 110))
+        seen |= {(face.id, int(error(face, truths[1]) < error(face, truths[0]))) for face in faces}
+    assert len(results[-1]) == len(seen) == len({number for number, _ in seen}) == 2
+
+
+def test_smoothing_steadies_noise_and_can_be_switched_off(portraits):
+    rng = np.random.default_rng(0)
+    frames = [np.clip(portraits[0][0] + rng.normal(0, 6, (240, 240, 3)), 0, 255).astype(np.uint8) for _ in range(30)]
+    faces = [faces[0] for faces in follow(frames)]
+    steady, raw = (np.diff([getattr(f, name) for f in faces], axis=0).std() for name in ("points", "raw_points"))
+    assert steady < raw / 3
+    assert all((face.points == face.raw_points).all() for (face,) in follow(frames, smooth=False))
+
+
+@pytest.mark.parametrize("rate", [10, 25, 120])
+@pytest.mark.parametrize("speed", [0.05, 0.5, 5])
+def test_smoothing_lags_by_less_than_the_expected_error(rate, speed):
+    points = np.zeros((12, 2))
+    for step in range(1, 3 * rate):
+        truth = np.full((12, 2), speed * step / rate / 2**0.5)
+        points = smooth(points, truth, np.full(12, 0.02), 1 / rate)
+    assert np.linalg.norm(truth - points, axis=1).max() < 0.01
+
+
+def test_repeated_times_a_changing_size_and_changed_results_do_no_harm(portraits):
+    picture, points = portraits[0]
+    tracker = livefeat.Tracker()
+    for time in (0, 0, 0.04, 0.04):
+        (face,) = tracker.update(picture, time)
+        assert error(face, points) < 0.04
+        face.points[:], face.raw_points[:] = 0, 0
+    (face,) = tracker.update(cv2.resize(picture, None, fx=2, fy=2), 0.08)
+    assert (face.id, error(face, 2 * points + 0.5) < 0.04) == (1, True)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 500), (500, 3, 3), (37, 41, 1), (480, 640, 3)])
+def test_pictures_of_nothing(shape):
+    noise = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    assert livefeat.detect(noise) == livefeat.detect(noise * 0) == []
+    assert follow([noise, noise * 0, noise]) == [[], [], []]
+
+
+def test_bad_arguments_are_named():
+    image = np.zeros((40, 40), np.uint8)
+    for bad, kind, words in [
+        (None, TypeError, "NumPy array"),
+        (image.astype(float), TypeError, "uint8"),
+        (np.zeros((40, 40, 4), np.uint8), ValueError, "shape"),
+        (image[:0], ValueError, "shape"),
+    ]:
+        with pytest.raises(kind, match=words):
+            livefeat.detect(bad)
+    for option, value in (("max_faces", 0), ("min_face", 1), ("min_face", float("nan"))):
+        with pytest.raises(ValueError, match=option):
+            livefeat.Tracker(**{option: value})
+    tracker = livefeat.Tracker()
+    tracker.update(image, 1)
+    for time in (0.5, float("nan")):
+        with pytest.raises(ValueError, match="time"):
+            tracker.update(image, time)
