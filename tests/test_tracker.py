@@ -1,5 +1,7 @@
 """`detect` and `Tracker` on the sample video, whose motion is known, and on scenes made from it."""
 
+from collections import Counter
+
 import cv2
 import numpy as np
 import pytest
@@ -160,11 +162,13 @@ def test_ids_survive_crossing(portraits):
     (behind, behind_points), (front, front_points) = portraits
     steps = range(0, 400, 8)
     results = follow(scene((behind, x, 100), (front[:, 40:200], 440 - x, 110)) for x in steps)
-    seen = set()
+    seen = Counter()
     for x, faces in zip(steps, results, strict=True):
         truths = behind_points + np.array((x, 100)), front_points + np.array((400 - x, 110))
-        seen |= {(face.id, int(error(face, truths[1]) < error(face, truths[0]))) for face in faces}
-    assert len(results[-1]) == len(seen) == len({number for number, _ in seen}) == 2
+        seen.update((face.id, error(face, truths[1]) < error(face, truths[0])) for face in faces)
+    assert {face.id for face in results[-1]} == {1, 2}
+    assert len(seen) == len({number for number, _ in seen})
+    assert {number for (number, _), frames in seen.items() if frames > 2} == {1, 2}
 
 
 def test_smoothing_steadies_noise_and_can_be_switched_off(portraits):

@@ -25,6 +25,8 @@ _UNBROKEN = 0.72
 _LEAST_BAR_FOLLOWED, _LEAST_BAR_RETURNED, _STEADY_BAR, _HIGHEST_BAR = 0.4, 0.7, 1.0, 1.15
 """Likenesses that make the same person. A steadier track, and other colours, raise the bar."""
 _REMEMBER_EVERY, _REMEMBERED = 0.3, 24
+_DISSOLVE = 0.85
+"""Seconds. Looks younger than this may already be of the person who is fading in."""
 
 _POINTS_OF_PART = np.arange(3)[:, None] == PART_OF_POINT
 _COLOUR_GRID = 12, 20
@@ -97,6 +99,9 @@ class Identity:
     def continues(self, look: Look, time: float) -> bool:
         """Whether the face that was followed from the previous frame is still the same person."""
         if self._is_due(look, time) and self._has_dissolved(look, time):
+            while self._memories[-1].time >= time - _DISSOLVE:
+                self._memories.pop()
+            self._vectors, self._shown = self._memories[-1][:2]
             return False
         agreement = self._agreement(look)
         if agreement is not None and agreement > _UNBROKEN:
@@ -107,7 +112,7 @@ class Identity:
 
     def _has_dissolved(self, look: Look, time: float) -> bool:
         """Whether small steps, as in a cross-fade, have led to someone unlike the track's past in the same pose."""
-        past = [m for m in self._memories if m.time < time - 0.85 and abs(m.direction - look.direction) < 12]
+        past = [m for m in self._memories if m.time < time - _DISSOLVE and abs(m.direction - look.direction) < 12]
         past = [memory for memory in past if memory.shown.all()]
         if not past or not look.shown.all():
             return False

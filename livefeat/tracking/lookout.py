@@ -12,8 +12,9 @@ from livefeat.vision.search import LEVEL_STEP, Area, frame_area
 _CELLS = 32, 24
 _CHANGE = 0.07
 """How much a cell's log brightness must change for it to be searched again."""
-_TURN_EVERY = 0.2
-"""Seconds between turns while faces are followed. Turns alternate between the smallest faces and all the others."""
+_TURN_EVERY = 0.22
+"""Seconds between turns while faces are followed. Turns alternate between the smallest faces and all the others.
+While none is followed, every frame has a turn, and one in so many seconds insists."""
 _THOROUGH_EVERY = 2.0
 """Seconds after which even what has not changed is searched again."""
 _LONGEST_REACH = 6.0
@@ -58,29 +59,30 @@ class Lookout:
         whole = frame_area(width, height, min_face)
         rest = whole._replace(smallest=whole.smallest * LEVEL_STEP, levels=whole.levels - 1)
         self._whole = _Band(whole)
-        self._turns = [_Band(area) for area in (whole._replace(levels=min(whole.levels, 1)), rest) if area.levels > 0]
-        self._next_turn = -math.inf
+        self._bands = [_Band(area) for area in (whole._replace(levels=min(whole.levels, 1)), rest) if area.levels > 0]
+        self._next_turn = self._insisted = -math.inf
 
-    def area(self, picture: Picture, followed: list[tuple[complex, complex]], time: float) -> Area | None:
-        """What to search in this frame, given each followed face's (factor, centre)."""
-        if not self._turns or (followed and time < self._next_turn):
-            return None
-        self._next_turn = time + _TURN_EVERY
-        cells, explained = self._thumbnail(picture), np.zeros(_CELLS[::-1], np.uint8)
+    def turn(self, picture: Picture, followed: list[tuple[complex, complex]], time: float) -> tuple[Area | None, bool]:
+        """What to search in this frame, given each followed face's (factor, centre), and whether to insist."""
+        if not self._bands or (followed and time < self._next_turn):
+            return None, False
+        self._next_turn = self._next_turn + _TURN_EVERY if 0 <= time - self._next_turn < 0.1 else time + _TURN_EVERY
+        samples = picture.thumbnail(4 * _CELLS[0], 4 * _CELLS[1]).astype(np.float32)
+        cells = np.log(cv2.resize(samples, _CELLS, interpolation=cv2.INTER_AREA) + 16)
+        explained = np.zeros(_CELLS[::-1], np.uint8)
         across, down = _CELLS[0] / picture.width, _CELLS[1] / picture.height
         for factor, centre in followed:
-            axes = round(0.9 * abs(factor) * across), round(1.2 * abs(factor) * down)
+            axes = round(1.2 * abs(factor) * across), round(1.6 * abs(factor) * down)
             cv2.ellipse(explained, (int(centre.real * across), int(centre.imag * down)), axes, 0, 0, 360, 1, -1)
         if followed:
             self._whole.thorough = -math.inf
-            self._turns.reverse()
-            return self._turns[0].take(cells, explained > 0, time)
-        area = self._whole.take(cells, explained > 0, time)
-        for band in self._turns:
-            band.cells[:], band.thorough = self._whole.cells, self._whole.thorough
-        return area
+            self._bands.reverse()
+            return self._bands[0].take(cells, explained > 0, time), False
 
-    @staticmethod
-    def _thumbnail(picture: Picture) -> Array:
-        samples = picture.thumbnail(4 * _CELLS[0], 4 * _CELLS[1])
-        return np.log(cv2.resize(samples.astype(np.float32), _CELLS, interpolation=cv2.INTER_AREA) + 16)
+        area = self._whole.take(cells, explained > 0, time)
+        for band in self._bands:
+            band.cells[:], band.thorough = self._whole.cells, self._whole.thorough
+        insist = area is not None and time - self._insisted >= _TURN_EVERY
+        if insist:
+            self._insisted = time
+        return area, insist

@@ -17,6 +17,8 @@ from livefeat.vision.landmarks import LEFT_EYE_OUTER, RIGHT_EYE_OUTER, Array
 from livefeat.vision.model import Model
 from livefeat.vision.refinement import REGION
 
+_BEYOND_DOUBT = 6.0
+"""Log odds of a face."""
 _LONGEST_EXTRAPOLATION = 0.1
 """Seconds."""
 _REGION_CORNERS = np.array(((-1, -1), (1, -1), (1, 1), (-1, 1))) * REGION / 2 / FINE.unit
@@ -52,7 +54,7 @@ class Track:
         """0 until it is given one."""
         self.identity, self.fit, self.triplet = Identity(look, time), found.fit, found.triplet
         self.state: State = "acquired"
-        self.followed = True
+        self.followed, self.proven = True, found.fit.is_face(_BEYOND_DOUBT)
         self.born = self.first_seen = self.seen = time
         """When this unbroken run of frames began, when the person was first seen, and when last."""
         self.factor, self.centre = model.topology.similarity(found.fit.points).tolist()
@@ -72,7 +74,7 @@ class Track:
             if smoothing:
                 points = smooth(self._points, points, np.exp(fit.verdict[out.LOG_ERROR]) * abs(factor), seconds)
         self.factor, self.centre, self._points, self.seen = factor, centre, points, time
-        self.fit = fit
+        self.fit, self.proven = fit, self.proven or fit.is_face(_BEYOND_DOUBT)
         self.identity.learn(look, time)
         if self.id:
             self.state = "tracked"
@@ -85,6 +87,7 @@ class Track:
     def resume(self, lost: "Track", look: Look) -> None:
         """Carry on as a lost track."""
         self.id, self.identity, self.first_seen, self.state = lost.id, lost.identity, lost.first_seen, "reacquired"
+        self.proven |= lost.proven
         self.identity.learn(look, self.seen)
 
     def face(self) -> Face:

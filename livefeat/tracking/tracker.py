@@ -18,7 +18,7 @@ from livefeat.vision.search import Area, frame_area
 
 SMALLEST_MIN_FACE = 8
 _STILL_A_FACE = 0.0
-"""The least log odds at which a followed face is kept."""
+"""The least log odds at which a followed face is kept, once it has been beyond doubt."""
 _SOUGHT_NEARBY_FOR, _REMEMBERED_FOR = 1.0, 5.25
 """Seconds after a face was last seen."""
 _HELD_BACK_FOR, _COMPARED_FOR = 0.065, 2.0
@@ -46,7 +46,9 @@ def detect(
     """
     _check_limits(max_faces, min_face)
     picture = as_picture(image)
-    found = acquire(load_model(model), picture, frame_area(picture.width, picture.height, min_face), [], max_faces)
+    found = acquire(
+        load_model(model), picture, frame_area(picture.width, picture.height, min_face), [], max_faces, insist=True
+    )
     return [make_face(n, fit, triplet, fit.points, "acquired") for n, (fit, triplet) in enumerate(found, 1)]
 
 
@@ -103,7 +105,7 @@ class Tracker:
         fits = fit_faces(self._model, picture, [track.registration(time) for track in tracks])
         for track, fit in zip(tracks, fits, strict=True):
             track.followed = False
-            if fit.is_face(_STILL_A_FACE):
+            if fit.is_face(_STILL_A_FACE if track.proven else NEW_FACE):
                 look = Look(self._model, picture, fit)
                 sightings.append((track.identity.continues(look, time), track, fit, look))
 
@@ -123,22 +125,24 @@ class Tracker:
     def _search(self, picture: Picture, lookout: Lookout, looks: dict[Track, Look], time: float) -> None:
         """Start a track for each face found: lost ones near where they were, and then any face anywhere."""
 
-        def search(area: Area | None, hint: Array | None = None) -> None:
+        def search(area: Area | None, insist: bool, hint: Array | None = None) -> None:
             if area and len(looks) < self._max_faces:
                 known = [track.registration(time) for track in looks]
-                for found in acquire(self._model, picture, area, known, self._max_faces - len(looks), hint):
+                for found in acquire(
+                    self._model, picture, area, known, self._max_faces - len(looks), insist=insist, hint=hint
+                ):
                     self._start(picture, found, looks, time)
 
-        followed = [(track.factor, track.centre) for track in looks]
+        followed = bool(looks)
         for track in [track for track in self._tracks if not track.followed]:
             # A face is sought for little longer than it was known, so that a false alarm costs little.
             patience = min(
                 _SOUGHT_NEARBY_FOR if followed else _REMEMBERED_FOR, 0.2 + 3 * (track.seen - track.first_seen)
             )
             if time - track.seen <= patience:
-                search(around(track.factor, track.centre, time - track.seen), track.registration(track.seen))
+                search(around(track.factor, track.centre, time - track.seen), True, track.registration(track.seen))
         if len(looks) < self._max_faces:
-            search(lookout.area(picture, followed, time))
+            search(*lookout.turn(picture, [(track.factor, track.centre) for track in looks], time))
 
     def _identify(self, looks: dict[Track, Look], time: float) -> None:
         """Give each young track the id of the lost one that it resembles most, or else a new id.

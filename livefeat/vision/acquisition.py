@@ -15,14 +15,21 @@ from livefeat.vision.picture import Picture, Pyramid, footprint
 from livefeat.vision.search import Area, Atlas, Candidates, find_candidates, place_pictures
 from livefeat.vision.triplets import Hypotheses
 
-_WORTH_A_LOOK = -3.0
-"""The least place score."""
-_WORTH_JUDGING = 8.0
-"""The least evidence of a hypothesis."""
-_WORTH_FITTING = -3.0
-"""The least log of the product of a hypothesis's appearance odds and its transform's probability."""
+
+class _Bars(NamedTuple):
+    """What a place must reach to go on to each dearer step."""
+
+    place: float
+    """The coarse detectors' score."""
+    evidence: float
+    """Of its best hypothesis."""
+    odds: float
+    """The log of the product of that hypothesis's appearance odds and its transform's probability."""
+
+
+_GLANCE, _INSIST = _Bars(2.0, 28.0, -1.0), _Bars(-3.0, 10.0, -3.0)
 _MOST_PLACES = 400
-_BATCH, _FRUITLESS_BATCHES = 6, 2
+_BATCH, _FRUITLESS_BATCHES = 8, 4
 """Places are taken best first, a batch at a time, until so many batches in a row have held no face."""
 _OWN_GROUND = 1.1
 """The radius around a face, in face-space units, in which no other face can show."""
@@ -36,11 +43,14 @@ class Acquired(NamedTuple):
     """(3, 2) in face space, or (2, 2) for a pair of eyes."""
 
 
-def overlapping(registrations: Array, taken: Array) -> Array:
-    """(n,) which of the registrations (n, 2, 3) show the face registered by `taken`, or a piece of it."""
-    scales, scale = scale_of(registrations), scale_of(taken)
-    distances = np.hypot(*(registrations[:, :, 2] - taken[:, 2]).T)
-    return (distances < 0.7 * np.maximum(scales, scale)) & (scales < 2.5 * scale)
+def overlapping(registrations: Array, taken: list[Array]) -> Array:
+    """(n,) which of the registrations (n, 2, 3) show one of the taken faces, or a piece of one."""
+    result = np.zeros(len(registrations), bool)
+    for other in taken:
+        scales, scale = scale_of(registrations), scale_of(other)
+        distances = np.hypot(*(registrations[:, :, 2] - other[:, 2]).T)
+        result |= (distances < np.maximum(0.6 * scales, 0.9 * scale)) & (scales < 2.5 * scale)
+    return result
 
 
 def stands_alone(fit: Fit, taken: list[Array]) -> bool:
@@ -61,45 +71,55 @@ def _pyramid(picture: Picture, area: Area) -> Pyramid:
 
 
 def acquire(
-    model: Model, picture: Picture, area: Area, known: Sequence[Array], limit: int, hint: Array | None = None
+    model: Model,
+    picture: Picture,
+    area: Area,
+    known: Sequence[Array],
+    limit: int,
+    *,
+    insist: bool,
+    hint: Array | None = None,
 ) -> list[Acquired]:
     """Up to `limit` faces in an area, the surest first, other than those whose registrations are `known`.
 
-    `hint` is the registration of a place that gets a closer look whatever the coarse detectors say.
+    With `insist`, unpromising places are looked at too, until one face is found. `hint` is the registration of a
+    place that comes first whatever the coarse detectors say.
     """
     if not area.levels:
         return []
-    pyramid = _pyramid(picture, area)
+    bars, pyramid = _INSIST if insist else _GLANCE, _pyramid(picture, area)
     atlas = Atlas(pyramid, area)
-    places = atlas.places(*atlas.peaks(model.coarse, _WORTH_A_LOOK, _MOST_PLACES)[:2])
+    rows, columns, scores = atlas.peaks(model.coarse, bars.place, _MOST_PLACES)
+    places = atlas.places(rows, columns)
     if hint is not None:
-        places = np.concatenate((hint[None], places))
+        places, scores = np.concatenate((hint[None], places)), np.append(np.inf, scores)
+
     found: list[Acquired] = []
-    taken, fruitless = list(known), 0
-    while len(found) < limit and fruitless < _FRUITLESS_BATCHES:
-        for registration in taken:
-            places = places[~overlapping(places, registration)]
-        if not len(places):
-            break
-        fruitless += 1
-        for start, triplet in _starts(model, pyramid, places[:_BATCH], taken):
+    taken, fruitless, batch = list(known), 0, 1  # The best place goes alone: a face there explains many of the rest.
+    waiting = ~overlapping(places, taken)
+    while len(found) < limit and fruitless < _FRUITLESS_BATCHES and waiting.any():
+        chosen = np.flatnonzero(waiting)[:batch]
+        waiting[chosen], fruitless, batch = False, fruitless + 1, _BATCH
+        for start, triplet in _starts(model, pyramid, places[chosen], taken, bars):
             (fit,) = fit_faces(model, picture, [start], careful=True)
             if fit.is_face(NEW_FACE) and stands_alone(fit, taken):
                 found.append(Acquired(fit, transform(invert(fit.registration), triplet)))
-                taken.append(model.topology.register(fit.points))
-                fruitless = 0
-        places = places[_BATCH:]
+                taken.append(fit.registration)
+                fruitless, bars = 0, _GLANCE
+                waiting &= (scores > bars.place) & ~overlapping(places, taken[-1:])
     return sorted(found, key=lambda face: -face.fit.verdict[FACE])[:limit]
 
 
-def _starts(model: Model, pyramid: Pyramid, places: Array, taken: list[Array]) -> Iterator[tuple[Array, Array]]:
+def _starts(
+    model: Model, pyramid: Pyramid, places: Array, taken: list[Array], bars: _Bars
+) -> Iterator[tuple[Array, Array]]:
     """The registration from which to fit each likely face, and its triplet, best first.
 
     `taken` may grow between two of them.
     """
     candidates = find_candidates(model.place, place_pictures(pyramid, places))
     hypotheses = model.triplets.propose(candidates)
-    kept = np.flatnonzero(hypotheses.evidence > _WORTH_JUDGING)
+    kept = np.flatnonzero(hypotheses.evidence > bars.evidence)
     if not len(kept):
         return
     registrations = compose(places[kept], hypotheses.maps[kept])
@@ -107,12 +127,13 @@ def _starts(model: Model, pyramid: Pyramid, places: Array, taken: list[Array]) -
     verdicts = model.quick.judge(np.array([APPEARANCE.normalise(picture) for picture in pictures]))
     odds = verdicts[:, FACE] + hypotheses.log_prior[kept]
     for best in np.argsort(-odds):
-        if odds[best] > _WORTH_FITTING and not any(overlapping(registrations[[best]], t)[0] for t in taken):
+        if odds[best] > bars.odds and not overlapping(registrations[[best]], taken)[0]:
             index = kept[best]
             points = transform(places[index], _select(model, candidates, hypotheses, index, verdicts[best]))
+            members = hypotheses.members[index]
             yield (
                 model.topology.register(points),
-                transform(places[index], np.unique(hypotheses.members[index], axis=0)),
+                transform(places[index], members[: 3 - (members[1] == members[2]).all()]),
             )
 
 
