@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.linalg import lstsq
 
 from livefeat.vision import landmarks as lm
 from livefeat.vision.align import PRESETS, align, crop_matrix, outside_share
@@ -20,7 +19,8 @@ def face(sample_truth):
 def test_arcface_is_the_least_squares_similarity(face):
     points = face.points
     five = [points[[0, 2]].mean(axis=0), points[[3, 5]].mean(axis=0), points[6], points[9], points[11]]
-    a, b, x, y = lstsq([row for u, v in five for row in ((u, -v, 1, 0), (v, u, 0, 1))], np.ravel(ARCFACE))[0]
+    rows = [row for u, v in five for row in ((u, -v, 1, 0), (v, u, 0, 1))]
+    a, b, x, y = np.linalg.lstsq(rows, np.ravel(ARCFACE), rcond=None)[0]
     matrix, side = crop_matrix(points)
     assert side == 112
     np.testing.assert_allclose(matrix, [(a, -b, x), (b, a, y)], atol=1e-8)
