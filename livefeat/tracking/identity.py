@@ -12,7 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from livefeat.vision.appearance import PITCH, YAW
+from livefeat.vision.appearance import LOG_ERROR, PITCH, YAW
 from livefeat.vision.fitting import Fit
 from livefeat.vision.geometry import compose
 from livefeat.vision.landmarks import Array
@@ -41,13 +41,21 @@ class Look:
         self.shown = ~(_POINTS_OF_PART @ ~fit.visible)
         """(3,) which parts are wholly visible."""
         self.vectors = model.signature.describe(fit.view, fit.shape) * self.shown[:, None]
-        self.direction = complex(fit.verdict[YAW], fit.verdict[PITCH])
-        self._picture, self._registration = picture, fit.registration
+        self._picture, self._fit = picture, fit
+
+    @property
+    def direction(self) -> complex:
+        return complex(self._fit.verdict[YAW], self._fit.verdict[PITCH])
+
+    @property
+    def clarity(self) -> float:
+        """The most that such a picture can agree with the next one, going by the expected error of its best half."""
+        return 1.1 - 9 * float(np.exp(np.sort(self._fit.verdict[LOG_ERROR])[:6].mean()))
 
     @cached_property
     def colours(self) -> Array:
         """(3, 3) the log of the mean BGR of the hair, the face and the clothes."""
-        grid = warp(self._picture, compose(self._registration, _GRID_TO_FACE), *_COLOUR_GRID, colour=True)
+        grid = warp(self._picture, compose(self._fit.registration, _GRID_TO_FACE), *_COLOUR_GRID, colour=True)
         return np.log(np.array([cv2.mean(grid[cell])[:3] for cell in (_HAIR, _FACE, _CLOTHES)]) + 20)
 
 
@@ -65,7 +73,9 @@ def _compare(look: Look, memories: list[_Memory]) -> tuple[float, float]:
     likeness = (vectors * look.vectors).sum(axis=(1, 2)) / np.sqrt(np.maximum((shown & look.shown).sum(axis=1), 1))
     gaps = colours - look.colours
     brightness = gaps.mean(axis=2, keepdims=True)
-    gap = np.sqrt(brightness[..., 0] ** 2 + 6 * ((gaps - brightness) ** 2).sum(axis=2)).mean(axis=1)
+    hue = ((gaps - brightness) ** 2).sum(axis=2)
+    brightness -= 0.7 * brightness.mean(axis=1, keepdims=True)  # What all three share is mostly the exposure.
+    gap = np.sqrt(brightness[..., 0] ** 2 + 6 * hue).mean(axis=1)
     return float(likeness.max()), float(gap.min())
 
 
@@ -75,7 +85,7 @@ class Identity:
     def __init__(self, look: Look, time: float) -> None:
         self._memories = deque([_Memory(look.vectors, look.shown, look.colours, look.direction, time)], _REMEMBERED)
         self._vectors, self._shown = look.vectors, look.shown
-        self._steadiness = 0.95
+        self._steadiness = look.clarity
         """The recent mean of `_agreement`."""
 
     def _agreement(self, look: Look) -> float | None:
@@ -112,20 +122,20 @@ class Identity:
 
     def _has_dissolved(self, look: Look, time: float) -> bool:
         """Whether small steps, as in a cross-fade, have led to someone unlike the track's past in the same pose."""
-        past = [m for m in self._memories if m.time < time - _DISSOLVE and abs(m.direction - look.direction) < 12]
-        past = [memory for memory in past if memory.shown.all()]
+        past = [m for m in self._memories if _DISSOLVE < time - m.time < 2.2]
+        past = [memory for memory in past if memory.shown.all() and abs(memory.direction - look.direction) < 12]
         if not past or not look.shown.all():
             return False
         likeness, gap = _compare(look, past)
-        return likeness < 0.25 or (gap > 0.25 and likeness < min(self._bar(), 0.95))
+        return likeness < self._bar(look) - (0.3 if gap > 0.15 else 0.7)
 
-    def _bar(self) -> float:
-        return min(3 * (self._steadiness - 0.62), _STEADY_BAR)
+    def _bar(self, look: Look) -> float:
+        return min(3 * (min(self._steadiness, look.clarity) - 0.62), _STEADY_BAR)
 
     def margin(self, look: Look, least_bar: float = _LEAST_BAR_RETURNED) -> float:
         """By how much a look clears the bar for being this person; negative if it does not."""
         latest = self._memories[-1]._replace(vectors=self._vectors, shown=self._shown)
         likeness, gap = _compare(look, [*self._memories, latest])
-        bar = max(self._bar(), least_bar) + 1.5 * min(max(gap - 0.12, 0), 0.3)
+        bar = max(self._bar(look), least_bar) + 1.5 * min(max(gap - 0.12, 0), 0.3)
         # With fewer parts the likeness cannot reach as high.
         return likeness - max(min(bar, _HIGHEST_BAR) * look.shown.mean() ** 0.5, least_bar)

@@ -57,6 +57,7 @@ class Track:
         self.followed, self.proven = True, found.fit.is_face(_BEYOND_DOUBT)
         self.born = self.first_seen = self.seen = time
         """When this unbroken run of frames began, when the person was first seen, and when last."""
+        self.sought = -math.inf
         self.factor, self.centre = model.topology.similarity(found.fit.points).tolist()
         """The last registration, as z -> factor * z + centre."""
         self._topology, self._velocity, self._points = model.topology, 0j, found.fit.points

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Collection
 
 import numpy as np
 
@@ -30,6 +31,15 @@ def _check_limits(max_faces: int, min_face: float | None) -> None:
         raise ValueError(f"max_faces must be at least 1, not {max_faces}")
     if min_face is not None and not SMALLEST_MIN_FACE <= min_face < math.inf:
         raise ValueError(f"min_face must be at least {SMALLEST_MIN_FACE} pixels, not {min_face}")
+
+
+def _is_sought(lost: Track, seen: Collection[Track], time: float) -> bool:
+    """Whether a lost face is worth a search of its own: no other is in its place, and it is not long gone.
+
+    It is sought for little longer than it was known, so that a false alarm costs little.
+    """
+    patience = min(_SOUGHT_NEARBY_FOR if seen else _REMEMBERED_FOR, 0.2 + 3 * (lost.seen - lost.first_seen))
+    return time - lost.seen <= patience and all(abs(t.centre - lost.centre) > 0.6 * abs(t.factor) for t in seen)
 
 
 def detect(
@@ -133,14 +143,11 @@ class Tracker:
                 ):
                     self._start(picture, found, looks, time)
 
-        followed = bool(looks)
-        for track in [track for track in self._tracks if not track.followed]:
-            # A face is sought for little longer than it was known, so that a false alarm costs little.
-            patience = min(
-                _SOUGHT_NEARBY_FOR if followed else _REMEMBERED_FOR, 0.2 + 3 * (track.seen - track.first_seen)
-            )
-            if time - track.seen <= patience:
-                search(around(track.factor, track.centre, time - track.seen), True, track.registration(track.seen))
+        if sought := [track for track in self._tracks if not track.followed and _is_sought(track, looks, time)]:
+            # One a frame, in turn, so that no frame stalls.
+            track = min(sought, key=lambda track: track.sought)
+            track.sought = time
+            search(around(track.factor, track.centre, time - track.seen), True, track.registration(track.seen))
         if len(looks) < self._max_faces:
             search(*lookout.turn(picture, [(track.factor, track.centre) for track in looks], time))
 

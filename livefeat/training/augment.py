@@ -60,7 +60,9 @@ def _light_field(rng: np.random.Generator) -> Array:
 
 
 class Augmenter:
-    def __init__(self, data: Dataset, topology: Topology, seed: int) -> None:
+    def __init__(self, data: Dataset, topology: Topology, seed: int, plain: float) -> None:
+        """`plain` is the share of faces that keep their own light and sharpness."""
+        self._plain = plain
         self.rng, self.arrays = Random(seed), np.random.default_rng(seed)
         self.covers = Covers(data.backgrounds, self.rng)
         self.backgrounds = data.backgrounds
@@ -111,7 +113,7 @@ class Augmenter:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         picture = cv2.warpAffine(image, to_image, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
-        plain, visible = rng.random() < 0.15, np.ones(len(points), bool)
+        plain, visible = rng.random() < self._plain, np.ones(len(points), bool)
         picture = picture.astype(np.float32) if plain else self.light(picture)
         if rng.random() < 0.1 and not as_it_is:
             self.covers.glasses(picture, pixels)

@@ -24,8 +24,8 @@ class Context:
     """Scales every count of samples and steps."""
     report: Callable[[float], None] = lambda share: None
 
-    def augmenter(self, *, validation: bool = False) -> Augmenter:
-        return Augmenter(self.everything.part(validation), self.parts["topology"], self.seed)
+    def augmenter(self, *, validation: bool = False, plain: float = 0.15) -> Augmenter:
+        return Augmenter(self.everything.part(validation), self.parts["topology"], self.seed, plain)
 
     def scaled(self, count: int, least: int = 1) -> int:
         return max(round(count * self.effort), least)

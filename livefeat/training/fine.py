@@ -55,7 +55,7 @@ def closed_form(own: list[Array], anything: Array) -> Detectors:
 
 
 def fit_fine(context: Context) -> dict[str, Detectors]:
-    augmenter = context.augmenter()
+    augmenter = context.augmenter(plain=0.5)
     rng, faces = augmenter.arrays, draw_faces(context, augmenter, context.scaled(140_000, 600))
     own, anything = faces.examples(8000, rng)
     tuner = Tuner(closed_form(own, anything), anything, _RATE)
@@ -65,6 +65,6 @@ def fit_fine(context: Context) -> dict[str, Detectors]:
         patches, points = faces.patches(chosen, rng.uniform(-1.5, 1.5, (_BATCH, POINT_COUNT, 2)), REGION)
         by_feature = patches.transpose(1, 0, 3, 2).reshape(POINT_COUNT, -1, PATCH**2).swapaxes(1, 2)
         scores = tuner.score(by_feature).reshape(POINT_COUNT, _BATCH, -1)
-        losses = -(gaussian_targets(grid, points.swapaxes(0, 1), 0.5) * scores.log_softmax(dim=2)).sum(dim=2)
+        losses = -(gaussian_targets(grid, points.swapaxes(0, 1), 0.4) * scores.log_softmax(dim=2)).sum(dim=2)
         tuner.step((losses * torch.from_numpy(faces.visible[chosen].T)).mean(), step / steps)
     return {"fine": tuner.result()}

@@ -14,7 +14,7 @@ from livefeat.vision.refinement import score_regions
 
 _PASSES = 3
 _LEAST_VISIBLE = 2
-_SETTLED = 0.11
+_SETTLED, _SETTLED_CAREFULLY = 0.11, 0.05
 """A registration that moves less than this, in face-space units, needs no further pass."""
 _HOPELESS = -4.0
 """The log odds of a face under which another pass is not worth its time."""
@@ -64,12 +64,13 @@ def fit_faces(
     shapes = model.refinement.solve(model.topology, verdicts, likelihoods, expected)
 
     fits, moving, middle = [], [], np.array(((picture.width - 1) / 2, (picture.height - 1) / 2))
+    settled = _SETTLED_CAREFULLY if careful else _SETTLED
     for i, (factor, shift) in enumerate(model.topology.similarity(shapes).tolist()):
         points = transform(registrations[i], shapes[i])
         inside = abs(points - middle) <= middle + 0.5
         visible = (verdicts[i, VISIBLE] > 0) & inside[:, 0] & inside[:, 1]
         fits.append(Fit(points, visible, verdicts[i], registrations[i], shapes[i], views[i], likelihoods[i]))
-        if passes > 1 and abs(factor - 1) + abs(shift) > _SETTLED and verdicts[i, FACE] > _HOPELESS:
+        if passes > 1 and abs(factor - 1) + abs(shift) > settled and verdicts[i, FACE] > _HOPELESS:
             moving.append(i)
     if moving:
         again = [model.topology.register(fits[i].points) for i in moving]
