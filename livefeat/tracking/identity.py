@@ -5,6 +5,7 @@ It is 1.73 for a whole face and itself. For strangers it scatters around zero, h
 about 1 even for two who look alike in the same light.
 """
 
+import math
 from collections import deque
 from functools import cached_property
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from livefeat.vision.appearance import LOG_ERROR, PITCH, YAW
+from livefeat.vision.appearance import EYE_OPENNESS, LOG_ERROR, PITCH, YAW
 from livefeat.vision.fitting import Fit
 from livefeat.vision.geometry import compose
 from livefeat.vision.landmarks import Array
@@ -44,8 +45,10 @@ class Look:
         self._picture, self._fit = picture, fit
 
     @property
-    def direction(self) -> complex:
-        return complex(self._fit.verdict[YAW], self._fit.verdict[PITCH])
+    def bearing(self) -> list[float]:
+        """The pose and the eyes' openness, scaled so that a step of 1 changes how a person looks."""
+        verdict = self._fit.verdict
+        return [verdict[YAW] / 9, verdict[PITCH] / 9, verdict[EYE_OPENNESS] / 0.07]
 
     @property
     def clarity(self) -> float:
@@ -63,7 +66,7 @@ class _Memory(NamedTuple):
     vectors: Array
     shown: Array
     colours: Array
-    direction: complex
+    bearing: list[float]
     time: float
 
 
@@ -83,10 +86,12 @@ class Identity:
     """The looks of one track: the latest, and a bounded number of earlier ones."""
 
     def __init__(self, look: Look, time: float) -> None:
-        self._memories = deque([_Memory(look.vectors, look.shown, look.colours, look.direction, time)], _REMEMBERED)
+        self._memories = deque([_Memory(look.vectors, look.shown, look.colours, look.bearing, time)], _REMEMBERED)
         self._vectors, self._shown = look.vectors, look.shown
         self._steadiness = look.clarity
         """The recent mean of `_agreement`."""
+        self._constancy = 1.5
+        """The recent likeness of each whole memory to the one before."""
 
     def _agreement(self, look: Look) -> float | None:
         """The mean dot product with the latest look, if they share a part."""
@@ -104,7 +109,9 @@ class Identity:
         if look.shown.any():
             self._vectors, self._shown = look.vectors, look.shown
         if self._is_due(look, time):
-            self._memories.append(_Memory(look.vectors, look.shown, look.colours, look.direction, time))
+            if look.shown.all() and self._memories[-1].shown.all():
+                self._constancy += 0.6 * (float(np.vdot(look.vectors, self._memories[-1].vectors)) - self._constancy)
+            self._memories.append(_Memory(look.vectors, look.shown, look.colours, look.bearing, time))
 
     def continues(self, look: Look, time: float) -> bool:
         """Whether the face that was followed from the previous frame is still the same person."""
@@ -118,24 +125,31 @@ class Identity:
             return True
         if not any((memory.shown & look.shown).any() for memory in self._memories):
             return True
+        if (look.shown != self._shown).any():  # A cover has come or gone, and has changed the colours and the light.
+            return _compare(look, self._known())[0] > _LEAST_BAR_FOLLOWED
+        # A blink or a word changes one end of the face and leaves the other, and the colours.
+        if (look.vectors * self._vectors).sum(axis=1).max() > 0.65 and _compare(look, self._known())[1] < 0.12:
+            return True
         return self.margin(look, _LEAST_BAR_FOLLOWED) > 0
 
     def _has_dissolved(self, look: Look, time: float) -> bool:
         """Whether small steps, as in a cross-fade, have led to someone unlike the track's past in the same pose."""
         past = [m for m in self._memories if _DISSOLVE < time - m.time < 2.2]
-        past = [memory for memory in past if memory.shown.all() and abs(memory.direction - look.direction) < 12]
-        if not past or not look.shown.all():
+        past = [memory for memory in past if memory.shown.all() and math.dist(memory.bearing, look.bearing) < 1]
+        if len(past) < 2 or not look.shown.all():
             return False
         likeness, gap = _compare(look, past)
-        return likeness < self._bar(look) - (0.3 if gap > 0.15 else 0.7)
+        return gap > 0.25 and likeness < self._bar(look) - 0.4
+
+    def _known(self) -> list[_Memory]:
+        return [*self._memories, self._memories[-1]._replace(vectors=self._vectors, shown=self._shown)]
 
     def _bar(self, look: Look) -> float:
-        return min(3 * (min(self._steadiness, look.clarity) - 0.62), _STEADY_BAR)
+        return min(3 * (min(self._steadiness, look.clarity) - 0.62), 0.72 * self._constancy, _STEADY_BAR)
 
     def margin(self, look: Look, least_bar: float = _LEAST_BAR_RETURNED) -> float:
         """By how much a look clears the bar for being this person; negative if it does not."""
-        latest = self._memories[-1]._replace(vectors=self._vectors, shown=self._shown)
-        likeness, gap = _compare(look, [*self._memories, latest])
-        bar = max(self._bar(look), least_bar) + 1.5 * min(max(gap - 0.12, 0), 0.3)
+        likeness, gap = _compare(look, self._known())
+        bar = max(self._bar(look), least_bar) + 1.5 * (min(gap, 0.42) - 0.16)
         # With fewer parts the likeness cannot reach as high.
         return likeness - max(min(bar, _HIGHEST_BAR) * look.shown.mean() ** 0.5, least_bar)

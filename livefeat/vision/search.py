@@ -23,7 +23,7 @@ _FIRST_LEVEL = 1.08
 _LARGEST_FACE = 0.55
 """The scale of a face that fills the frame, over the frame's shorter side."""
 _UNSUPPORTED = -6.0
-_MARGIN = 4
+_MARGIN = 6
 """Pixels of repeated edge around a pyramid level, for faces that the edge cuts."""
 
 
