@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_type_hints
 
+import cv2
 import numpy as np
 
 from livefeat import bundled
@@ -70,7 +71,7 @@ def _load(path: Path, _stamp: tuple[int, ...]) -> Model:
         model = Model(**parts)
         if _fits_together(model):
             return model
-    except (ValueError, TypeError, IndexError, ZeroDivisionError) as error:
+    except (ValueError, TypeError, IndexError, ZeroDivisionError, cv2.error) as error:
         raise _damaged(path) from error
     raise _damaged(path)
 

@@ -21,6 +21,8 @@ from livefeat.vision.model import Model
 from livefeat.vision.picture import Picture, warp
 from livefeat.vision.signature import PART_OF_POINT
 
+_SAME_PICTURE = 0.5
+"""The relative distance from the previous frame's face-space picture within which no two people come."""
 _UNBROKEN = 0.72
 """The mean dot product with the previous frame's parts that needs no second thought."""
 _LEAST_BAR_FOLLOWED, _LEAST_BAR_RETURNED, _STEADY_BAR, _HIGHEST_BAR = 0.4, 0.7, 1.0, 1.15
@@ -36,29 +38,36 @@ _HAIR, _FACE, _CLOTHES = np.s_[0:2, 4:8], np.s_[7:10, 4:8], np.s_[18:20, :]
 
 
 class Look:
-    """How a fitted face looks in one frame."""
+    """How a fitted face looks in one frame. On most frames none of it needs working out."""
 
-    def __init__(self, model: Model, picture: Picture, fit: Fit) -> None:
-        self.shown = ~(_POINTS_OF_PART @ ~fit.visible)
+    def __init__(self, model: Model, picture: Picture | None, fit: Fit) -> None:
+        self.model, self.fit, self._picture = model, fit, picture
+
+    @cached_property
+    def shown(self) -> Array:
         """(3,) which parts are wholly visible."""
-        self.vectors = model.signature.describe(fit.view, fit.shape) * self.shown[:, None]
-        self._picture, self._fit = picture, fit
+        return ~(_POINTS_OF_PART @ ~self.fit.visible)
+
+    @cached_property
+    def vectors(self) -> Array:
+        return self.model.signature.describe(self.fit.view, self.fit.shape) * self.shown[:, None]
 
     @property
     def bearing(self) -> list[float]:
         """The pose and the eyes' openness, scaled so that a step of 1 changes how a person looks."""
-        verdict = self._fit.verdict
+        verdict = self.fit.verdict.tolist()
         return [verdict[YAW] / 9, verdict[PITCH] / 9, verdict[EYE_OPENNESS] / 0.07]
 
     @property
     def clarity(self) -> float:
         """The most that such a picture can agree with the next one, going by the expected error of its best half."""
-        return 1.1 - 9 * float(np.exp(np.sort(self._fit.verdict[LOG_ERROR])[:6].mean()))
+        return 1.1 - 9 * float(np.exp(np.sort(self.fit.verdict[LOG_ERROR])[:6].mean()))
 
     @cached_property
     def colours(self) -> Array:
         """(3, 3) the log of the mean BGR of the hair, the face and the clothes."""
-        grid = warp(self._picture, compose(self._fit.registration, _GRID_TO_FACE), *_COLOUR_GRID, colour=True)
+        assert self._picture
+        grid = warp(self._picture, compose(self.fit.registration, _GRID_TO_FACE), *_COLOUR_GRID, colour=True)
         return np.log(np.array([cv2.mean(grid[cell])[:3] for cell in (_HAIR, _FACE, _CLOTHES)]) + 20)
 
 
@@ -87,16 +96,10 @@ class Identity:
 
     def __init__(self, look: Look, time: float) -> None:
         self._memories = deque([_Memory(look.vectors, look.shown, look.colours, look.bearing, time)], _REMEMBERED)
-        self._vectors, self._shown = look.vectors, look.shown
-        self._steadiness = look.clarity
-        """The recent mean of `_agreement`."""
+        self._latest = look.fit
+        """Not the look itself, which would keep its frame alive."""
         self._constancy = 1.5
         """The recent likeness of each whole memory to the one before."""
-
-    def _agreement(self, look: Look) -> float | None:
-        """The mean dot product with the latest look, if they share a part."""
-        shared = np.count_nonzero(look.shown & self._shown)
-        return float(np.vdot(look.vectors, self._vectors)) / shared if shared else None
 
     def _is_due(self, look: Look, time: float) -> bool:
         # A long cover must not push the whole face out of memory.
@@ -104,10 +107,7 @@ class Identity:
         return wanted and bool(look.shown.all() or len(self._memories) < _REMEMBERED // 4)
 
     def learn(self, look: Look, time: float) -> None:
-        if (agreement := self._agreement(look)) is not None:
-            self._steadiness += 0.1 * (agreement - self._steadiness)
-        if look.shown.any():
-            self._vectors, self._shown = look.vectors, look.shown
+        self._latest = look.fit
         if self._is_due(look, time):
             if look.shown.all() and self._memories[-1].shown.all():
                 self._constancy += 0.6 * (float(np.vdot(look.vectors, self._memories[-1].vectors)) - self._constancy)
@@ -118,38 +118,44 @@ class Identity:
         if self._is_due(look, time) and self._has_dissolved(look, time):
             while self._memories[-1].time >= time - _DISSOLVE:
                 self._memories.pop()
-            self._vectors, self._shown = self._memories[-1][:2]
+            self._latest = self._latest._replace(visible=np.zeros_like(self._latest.visible))
             return False
-        agreement = self._agreement(look)
-        if agreement is not None and agreement > _UNBROKEN:
+        if cv2.norm(look.fit.view, self._latest.view, cv2.NORM_L2 | cv2.NORM_RELATIVE) < _SAME_PICTURE:
             return True
-        if not any((memory.shown & look.shown).any() for memory in self._memories):
+        latest = Look(look.model, None, self._latest)
+        products, shared = (look.vectors * latest.vectors).sum(axis=1), np.count_nonzero(look.shown & latest.shown)
+        if products.sum() > _UNBROKEN * shared or not any((m.shown & look.shown).any() for m in self._memories):
             return True
-        if (look.shown != self._shown).any():  # A cover has come or gone, and has changed the colours and the light.
-            return _compare(look, self._known())[0] > _LEAST_BAR_FOLLOWED
+        likeness, gap = _compare(look, self._known(latest))
+        if (look.shown != latest.shown).any():  # A cover has come or gone, and has changed the colours and the light.
+            return likeness > _LEAST_BAR_FOLLOWED
         # A blink or a word changes one end of the face and leaves the other, and the colours.
-        if (look.vectors * self._vectors).sum(axis=1).max() > 0.65 and _compare(look, self._known())[1] < 0.12:
-            return True
-        return self.margin(look, _LEAST_BAR_FOLLOWED) > 0
+        return bool(products.max() > 0.6 and gap < 0.12) or likeness > self._bar(look, gap, _LEAST_BAR_FOLLOWED)
+
+    def margin(self, look: Look) -> float:
+        """By how much a face that was found anew clears the bar for being this person; negative if it does not."""
+        likeness, gap = _compare(look, self._known(Look(look.model, None, self._latest)))
+        return likeness - self._bar(look, gap, _LEAST_BAR_RETURNED)
 
     def _has_dissolved(self, look: Look, time: float) -> bool:
         """Whether small steps, as in a cross-fade, have led to someone unlike the track's past in the same pose."""
-        past = [m for m in self._memories if _DISSOLVE < time - m.time < 2.2]
-        past = [memory for memory in past if memory.shown.all() and math.dist(memory.bearing, look.bearing) < 1]
-        if len(past) < 2 or not look.shown.all():
+        bearing = look.bearing
+        past = [m for m in self._memories if _DISSOLVE < time - m.time < 2.2 and math.dist(m.bearing, bearing) < 1]
+        if len(past) < 2 or any(np.vdot(look.vectors, memory.vectors) > _STEADY_BAR - 0.4 for memory in past):
             return False
         likeness, gap = _compare(look, past)
-        return gap > 0.25 and likeness < self._bar(look) - 0.4
+        whole = look.shown.all() and all(memory.shown.all() for memory in past)
+        return bool(whole and gap > 0.25 and likeness < self._plain_bar(look) - 0.4)
 
-    def _known(self) -> list[_Memory]:
-        return [*self._memories, self._memories[-1]._replace(vectors=self._vectors, shown=self._shown)]
+    def _known(self, latest: Look) -> list[_Memory]:
+        return [*self._memories, self._memories[-1]._replace(vectors=latest.vectors, shown=latest.shown)]
 
-    def _bar(self, look: Look) -> float:
-        return min(3 * (min(self._steadiness, look.clarity) - 0.62), 0.72 * self._constancy, _STEADY_BAR)
+    def _plain_bar(self, look: Look) -> float:
+        """Lower where either picture is poor, or where the track itself has varied."""
+        clarity = min(look.clarity, Look(look.model, None, self._latest).clarity)
+        return min(3 * (clarity - 0.62), 0.72 * self._constancy, _STEADY_BAR)
 
-    def margin(self, look: Look, least_bar: float = _LEAST_BAR_RETURNED) -> float:
-        """By how much a look clears the bar for being this person; negative if it does not."""
-        likeness, gap = _compare(look, self._known())
-        bar = max(self._bar(look), least_bar) + 1.5 * (min(gap, 0.42) - 0.16)
+    def _bar(self, look: Look, gap: float, least: float) -> float:
+        bar = max(self._plain_bar(look), least) + 1.5 * (min(gap, 0.42) - 0.16)
         # With fewer parts the likeness cannot reach as high.
-        return likeness - max(min(bar, _HIGHEST_BAR) * look.shown.mean() ** 0.5, least_bar)
+        return max(min(bar, _HIGHEST_BAR) * float(look.shown.mean()) ** 0.5, least)

@@ -10,7 +10,7 @@ from livefeat.vision.picture import Picture
 from livefeat.vision.search import LEVEL_STEP, Area, frame_area
 
 _CELLS = 32, 24
-_CHANGE = 0.07
+_CHANGE = 0.12
 """How much a cell's log brightness must change for it to be searched again."""
 _TURN_EVERY = 0.22
 """Seconds between turns while faces are followed. Turns alternate between the smallest faces and all the others.
@@ -39,13 +39,15 @@ class _Band:
         if time - self.thorough >= _THOROUGH_EVERY:
             self.cells[:], self.thorough = cells, time
             return area
-        x, y, columns, rows = cv2.boundingRect(((abs(cells - self.cells) > _CHANGE) & ~explained).view(np.uint8))
+        changed = ((abs(cells - self.cells) > _CHANGE) & ~explained).view(np.uint8)
+        # A face changes several cells together; noise changes lone ones.
+        x, y, columns, rows = cv2.boundingRect(changed * (cv2.boxFilter(changed, -1, (3, 3), normalize=False) >= 3))
         if not columns:
             return None
         self.cells[y : y + rows, x : x + columns] = cells[y : y + rows, x : x + columns]
         # A face that has just shown one more feature reaches beyond what changed.
         across, down = area.width / _CELLS[0], area.height / _CELLS[1]
-        pad = 1.5 * area.smallest * LEVEL_STEP ** min(area.levels - 1, 4)
+        pad = 1.5 * area.smallest * LEVEL_STEP ** min(area.levels - 1, 3)
         x0, x1 = max(x * across - pad, 0), min((x + columns) * across + pad, area.width)
         y0, y1 = max(y * down - pad, 0), min((y + rows) * down + pad, area.height)
         return area._replace(centre=complex(x0 + x1 - 1, y0 + y1 - 1) / 2, width=x1 - x0, height=y1 - y0)
@@ -72,7 +74,7 @@ class Lookout:
         explained = np.zeros(_CELLS[::-1], np.uint8)
         across, down = _CELLS[0] / picture.width, _CELLS[1] / picture.height
         for factor, centre in followed:
-            axes = round(1.2 * abs(factor) * across), round(1.6 * abs(factor) * down)
+            axes = round(1.6 * abs(factor) * across), round(2.1 * abs(factor) * down)
             cv2.ellipse(explained, (int(centre.real * across), int(centre.imag * down)), axes, 0, 0, 360, 1, -1)
         if followed:
             self._whole.thorough = -math.inf

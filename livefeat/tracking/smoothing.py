@@ -18,5 +18,5 @@ def smooth(previous: Array, points: Array, errors: Array, seconds: float) -> Arr
     """
     gaps = points - previous
     scaled = gaps.view(np.complex128)[:, 0] / errors
-    behind = abs(scaled) ** 2 + 3 * abs(scaled.sum() / len(scaled)) ** 2
-    return points - gaps * np.exp(-seconds * (_RESTING_RATE + _CATCHING_UP * behind))[:, None]
+    shared = _RESTING_RATE + 3 * _CATCHING_UP * abs(sum(scaled.tolist()) / len(scaled)) ** 2
+    return points - gaps * np.exp(abs(scaled) ** 2 * (-seconds * _CATCHING_UP) - seconds * shared)[:, None]

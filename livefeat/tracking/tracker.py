@@ -4,8 +4,6 @@ import math
 import os
 from collections.abc import Collection
 
-import numpy as np
-
 from livefeat.model_file import load_model
 from livefeat.tracking.identity import Look
 from livefeat.tracking.lookout import Lookout, around
@@ -120,7 +118,7 @@ class Tracker:
                 sightings.append((track.identity.continues(look, time), track, fit, look))
 
         # Where two tracks end on one face, it goes to the one that it resembles, or else to the one in front.
-        sightings.sort(key=lambda sighting: (not sighting[0], np.count_nonzero(~sighting[2].visible)))
+        sightings.sort(key=lambda sighting: (not sighting[0], -sum(sighting[2].visible.tolist())))
         taken: list[Array] = []
         for same, track, fit, look in sightings:
             if stands_alone(fit, taken) and (same or fit.is_face(NEW_FACE)):

@@ -32,7 +32,11 @@ def fit_signature(context: Context) -> dict[str, Signature]:
         posed = causes[::2] @ np.linalg.lstsq(causes[::2], part[::2])[0]
         total = np.cov(part[::2].T) + 1e-3 * np.eye(part.shape[1])
         # A cover beside a part, like light and noise, is variation within one person.
-        within = np.cov((part[::2] - part[1::2])[~covered].T) / 2 + _POSE_WEIGHT * np.cov(posed.T) + 0.03 * np.eye(len(total))
+        within = (
+            np.cov((part[::2] - part[1::2])[~covered].T) / 2
+            + _POSE_WEIGHT * np.cov(posed.T)
+            + 0.03 * np.eye(len(total))
+        )
         directions = eigh(total, within)[1][:, -_DIMENSIONS:]
         projections.append(directions / np.sqrt(np.diag(directions.T @ total @ directions)))
     return {"signature": Signature(solver, mean.astype(np.float32), np.array(projections, np.float32))}

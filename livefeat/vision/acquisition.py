@@ -95,7 +95,8 @@ def acquire(
         places, scores = np.concatenate((hint[None], places)), np.append(np.inf, scores)
 
     found: list[Acquired] = []
-    taken, fruitless, batch = list(known), 0, 1  # The best place goes alone: a face there explains many of the rest.
+    # Where a face is expected, the best place goes alone: a face there explains many of the others.
+    taken, fruitless, batch = list(known), 0, 1 if insist else _BATCH
     waiting = ~overlapping(places, taken)
     while len(found) < limit and fruitless < _FRUITLESS_BATCHES and waiting.any():
         chosen = np.flatnonzero(waiting)[:batch]

@@ -75,11 +75,17 @@ def region_patches(pictures: Array, corners: Array, region: int, side: int) -> A
     count, height, width = pictures.shape
     picture, row, column = pictures.strides
     reach = region + side - 2
-    # One opaque item per patch row: NumPy then copies rows, not pixels.
-    shape = (count, height - reach, width - reach, region, region, side)
-    rows = np.ndarray(shape, f"V{side * column}", pictures, 0, (picture, row, column, row, column, row))
-    chosen = np.ascontiguousarray(rows[np.arange(count)[:, None], corners[..., 1], corners[..., 0]])
-    return chosen.view(pictures.dtype).reshape(count, -1, region * region, side * side).swapaxes(-1, -2)
+    # First a strip one patch wide for each column of a region, with one opaque item per row, so that NumPy copies
+    # rows and not pixels. Each patch is then one contiguous run of its strip.
+    shape = (count, height - reach, width - reach, region, reach + 1)
+    rows = np.ndarray(shape, f"V{side * column}", pictures, 0, (picture, row, column, column, row))
+    strips = np.ascontiguousarray(rows[np.arange(count)[:, None], corners[..., 1], corners[..., 0]])
+    down, across = side * column, side * column * (reach + 1)
+    shape = (*corners.shape[:2], region, region, side * side)
+    patches = np.ndarray(
+        shape, pictures.dtype, strips, 0, (corners.shape[1] * region * across, region * across, down, across, column)
+    )
+    return patches.reshape(count, -1, region * region, side * side).swapaxes(-1, -2)
 
 
 def grid_positions(side: int) -> Array:

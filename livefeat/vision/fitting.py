@@ -1,5 +1,6 @@
 """From a rough registration to the twelve points: verify, correct, refine, register again."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ _SETTLED, _SETTLED_CAREFULLY = 0.11, 0.05
 """A registration that moves less than this, in face-space units, needs no further pass."""
 _HOPELESS = -4.0
 """The log odds of a face under which another pass is not worth its time."""
-_SURE, _SURE_VISIBLE, _SURE_LOG_ERROR = 4.0, 0.0, np.log(0.05)
+_SURE, _SURE_VISIBLE, _SURE_LOG_ERROR = 4.0, 0.0, math.log(0.05)
 """What the quick network must report for the careful one not to be asked."""
 
 
@@ -39,7 +40,7 @@ class Fit(NamedTuple):
     """(12, REGION^2)"""
 
     def is_face(self, least_log_odds: float) -> bool:
-        return bool(self.verdict[FACE] > least_log_odds and np.count_nonzero(self.visible) >= _LEAST_VISIBLE)
+        return self.verdict.item(FACE) > least_log_odds and sum(self.visible.tolist()) >= _LEAST_VISIBLE
 
 
 def judge(model: Model, views: Array, careful: bool) -> Array:
@@ -63,12 +64,12 @@ def fit_faces(
     likelihoods, expected = score_regions(model.fine, np.array([FINE.normalise(fine) for fine in pictures]), verdicts)
     shapes = model.refinement.solve(model.topology, verdicts, likelihoods, expected)
 
-    fits, moving, middle = [], [], np.array(((picture.width - 1) / 2, (picture.height - 1) / 2))
+    fits, moving, right, bottom = [], [], picture.width - 0.5, picture.height - 0.5
     settled = _SETTLED_CAREFULLY if careful else _SETTLED
     for i, (factor, shift) in enumerate(model.topology.similarity(shapes).tolist()):
         points = transform(registrations[i], shapes[i])
-        inside = abs(points - middle) <= middle + 0.5
-        visible = (verdicts[i, VISIBLE] > 0) & inside[:, 0] & inside[:, 1]
+        seen = zip(verdicts[i, VISIBLE].tolist(), points.tolist(), strict=True)
+        visible = np.array([odds > 0 and -0.5 <= x <= right and -0.5 <= y <= bottom for odds, (x, y) in seen])
         fits.append(Fit(points, visible, verdicts[i], registrations[i], shapes[i], views[i], likelihoods[i]))
         if passes > 1 and abs(factor - 1) + abs(shift) > settled and verdicts[i, FACE] > _HOPELESS:
             moving.append(i)

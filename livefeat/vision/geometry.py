@@ -17,8 +17,9 @@ def similarity_matrix(factor: Array | complex, shift: Array | complex) -> Array:
     """The map z -> factor * z + shift."""
     if isinstance(factor, complex):
         return np.array(((factor.real, -factor.imag, shift.real), (factor.imag, factor.real, shift.imag)))
-    parts = (factor.real, -factor.imag, shift.real, factor.imag, factor.real, shift.imag)
-    return np.stack(parts, axis=-1).reshape(*factor.shape, 2, 3)
+    columns = np.empty((*factor.shape, 3), np.complex128)
+    columns[..., 0], columns[..., 1], columns[..., 2] = factor, 1j * factor, shift
+    return columns.view(np.float64).reshape(*factor.shape, 3, 2).swapaxes(-1, -2)
 
 
 def fit_similarity(source: Array, target: Array) -> Array:

@@ -1,7 +1,9 @@
 """Topology refinement: the sub-pixel points that suit the fine detectors, the appearance and the topology together."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import cv2
 import numpy as np
 
 from livefeat.vision.appearance import LOG_ERROR, POINTS, VISIBLE
@@ -16,7 +18,9 @@ _FOCUS = 1 / 1.1**2
 """The precision of a Gaussian laid over each region, so that rounding the region's position leaves no trace."""
 _GRID = grid_positions(REGION)
 _PULL, _FALLOFF = _FOCUS * _GRID.T, -0.5 * _FOCUS * (_GRID**2).sum(axis=1)
-_MOMENTS = np.concatenate((_GRID, _GRID**2), axis=1)
+_EVERY = np.ones((REGION**2, REGION**2), np.float32)
+_MOMENTS = np.array((_GRID, _GRID**2))
+_PER_COORDINATE = np.r_[VISIBLE, LOG_ERROR].repeat(2)
 
 
 def score_regions(detectors: Detectors, pictures: Array, verdicts: Array) -> tuple[Array, Array]:
@@ -32,9 +36,9 @@ def score_regions(detectors: Detectors, pictures: Array, verdicts: Array) -> tup
     expected -= corners
     scores = detectors.score(region_patches(pictures, corners.astype(np.intp), REGION, detectors.side))[:, :, 0]
     scores += expected @ _PULL + _FALLOFF
-    scores -= scores.max(axis=2, keepdims=True)
+    scores -= np.maximum.reduce(scores, axis=2, keepdims=True)
     likelihoods = np.exp(scores, out=scores)
-    likelihoods /= likelihoods.sum(axis=2, keepdims=True)
+    likelihoods /= likelihoods @ _EVERY
     return likelihoods, expected
 
 
@@ -49,6 +53,10 @@ class Refinement:
     topology_gain: Array
     """()"""
 
+    @cached_property
+    def _gains(self) -> Array:
+        return self.detector_gains.repeat(2) * FINE.unit
+
     def solve(self, topology: Topology, verdicts: Array, likelihoods: Array, expected: Array) -> Array:
         """The face-space points (n, 12, 2) that maximise the product of three Gaussians.
 
@@ -56,16 +64,19 @@ class Refinement:
         mean and variance and weighted by the chance that the feature is visible.
         """
         count, start = len(verdicts), verdicts[:, POINTS]
-        moments = likelihoods @ _MOMENTS
-        mean = moments[..., :2]
-        sharpness = 1 / (moments[..., 2:] - mean * mean + 0.05)
-        trust = (self.detector_gains / (1 + np.exp(np.minimum(-verdicts[:, VISIBLE], 30))))[..., None]
-        pull = (mean - expected) * sharpness * trust * FINE.unit
-        stiffness = np.maximum(sharpness - _FOCUS, 0) * trust * FINE.unit**2
-
-        certainty = np.exp(-verdicts[:, LOG_ERROR]).repeat(2, axis=1)
+        mean, square = (likelihoods.reshape(-1, REGION**2) @ _MOMENTS).reshape(2, count, -1)
+        sharpness = 1 / (square - mean * mean + 0.05)
+        # The odds of each coordinate being hidden, and one over its expected error.
+        both = np.exp(-np.maximum(verdicts.take(_PER_COORDINATE, axis=1), -30))
+        hidden, certainty = both[:, : 2 * POINT_COUNT], both[:, 2 * POINT_COUNT :]
+        trust = self._gains / (1 + hidden)
+        stiffness = np.maximum(sharpness - _FOCUS, 0) * trust * FINE.unit
         shape = self.topology_gain * topology.precision
-        system = self.appearance_precision * (certainty[:, :, None] * certainty[:, None]) + shape
-        system.reshape(count, -1)[:, :: 2 * POINT_COUNT + 1] += stiffness.reshape(count, -1)
-        force = pull.reshape(count, -1) + (topology.mean.ravel() - start) @ shape
-        return (start + np.linalg.solve(system, force[..., None])[..., 0]).reshape(count, POINT_COUNT, 2)
+        forces = (mean - expected.reshape(count, -1)) * sharpness * trust + (topology.mean.ravel() - start) @ shape
+
+        moves = np.empty(start.shape)
+        for face in range(count):
+            system = self.appearance_precision * certainty[face] * certainty[face, :, None] + shape
+            system.ravel()[:: 2 * POINT_COUNT + 1] += stiffness[face]
+            moves[face] = cv2.solve(system, forces[face, :, None], flags=cv2.DECOMP_CHOLESKY)[1].ravel()
+        return (start + moves).reshape(count, POINT_COUNT, 2)

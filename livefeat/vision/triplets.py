@@ -17,6 +17,7 @@ _KEPT = 12
 _TRIPLETS = np.array(list(combinations(range(_KEPT), 3)))
 _EYES = [RIGHT_EYE, LEFT_EYE]
 _COARSE_TRIPLET = [RIGHT_EYE, LEFT_EYE, MOUTH_CENTER]
+_IDENTITY = np.eye(2, 3)[None]
 _PRIOR_WEIGHT = 3.0
 """Neighbouring features' scores are far from independent, so the prior is weighted up against their sum."""
 
@@ -41,6 +42,8 @@ class Triplets:
         low, _, high = np.linalg.eigvalsh(corners.swapaxes(1, 2) @ corners).T
         self.well_posed = high < WORST_CONDITION**2 * low
         """(12^3,) by the three features as digits."""
+        # The similarity is linear in the pair's four coordinates.
+        self._pair_solver = fit_similarity(mean[_EYES], np.eye(4).reshape(4, 2, 2)).reshape(4, 6)
         self._solvers = np.zeros(corners.shape, np.float32)
         self._solvers[self.well_posed] = np.linalg.inv(corners[self.well_posed]).swapaxes(1, 2)
 
@@ -68,12 +71,11 @@ class Triplets:
         # Two more compete at each place: the triplet that the coarse detectors saw, which is the place itself, and the
         # pair of eyes as a similarity, since no triplet is well posed where only the eyes show.
         eyes = candidates.positions[:, _EYES, 0]
-        coarse = np.broadcast_to(self._mean[_COARSE_TRIPLET], (count, 3, 2))
+        pair = (eyes.reshape(count, -1) @ self._pair_solver).reshape(count, 2, 3)
+        coarse = self._mean[None, _COARSE_TRIPLET].repeat(count, axis=0)
         members = np.concatenate((coarse, eyes[:, (0, 1, 1)], positions[chosen]))
         affine = members[2 * count :].swapaxes(1, 2) @ self._solvers[kinds[place, triplet]]
-        maps = np.concatenate(
-            (np.broadcast_to(np.eye(2, 3), (count, 2, 3)), fit_similarity(self._mean[_EYES], eyes), affine)
-        )
+        maps = np.concatenate((_IDENTITY.repeat(count, axis=0), pair, affine))
         owners = np.concatenate((every, every, place))
         log_prior = self._prior.log_probability(maps)
         shapes = (maps.reshape(-1, 3) @ self._corners).reshape(len(maps), 2, -1).swapaxes(1, 2)
