@@ -5,6 +5,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+# As the command sets them, before NumPy loads: a threaded product rounds differently, and tests compare runs by bytes.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
+
 import cv2  # noqa: F401 (before av, or cv2.imshow hangs on Linux)
 import numpy as np
 import pytest
