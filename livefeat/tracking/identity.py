@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from livefeat.vision.appearance import EYE_OPENNESS, LOG_ERROR, PITCH, YAW
-from livefeat.vision.fitting import Fit
+from livefeat.vision.fitting import Fit, views_differ
 from livefeat.vision.geometry import compose
 from livefeat.vision.landmarks import Array
 from livefeat.vision.model import Model
@@ -120,7 +120,7 @@ class Identity:
                 self._memories.pop()
             self._latest = self._latest._replace(visible=np.zeros_like(self._latest.visible))
             return False
-        if cv2.norm(look.fit.view, self._latest.view, cv2.NORM_L2 | cv2.NORM_RELATIVE) < _SAME_PICTURE:
+        if views_differ(look.fit.view, self._latest.view) < _SAME_PICTURE:
             return True
         latest = Look(look.model, None, self._latest)
         products, shared = (look.vectors * latest.vectors).sum(axis=1), np.count_nonzero(look.shown & latest.shown)

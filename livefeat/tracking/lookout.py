@@ -7,7 +7,7 @@ import numpy as np
 
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Picture
-from livefeat.vision.search import LEVEL_STEP, Area, frame_area
+from livefeat.vision.search import LEVEL_STEP, Area, frame_area, level_count
 
 _CELLS = 32, 24
 _CHANGE = 0.12
@@ -15,7 +15,7 @@ _CHANGE = 0.12
 _TURN_EVERY = 0.22
 """Seconds between turns while faces are followed. Turns alternate between the smallest faces and all the others.
 While none is followed, every frame has a turn, and one in so many seconds insists."""
-_THOROUGH_EVERY = 2.0
+_THOROUGH_EVERY = 5.0
 """Seconds after which even what has not changed is searched again."""
 _LONGEST_REACH = 6.0
 
@@ -47,10 +47,11 @@ class _Band:
         self.cells[y : y + rows, x : x + columns] = cells[y : y + rows, x : x + columns]
         # A face that has just shown one more feature reaches beyond what changed.
         across, down = area.width / _CELLS[0], area.height / _CELLS[1]
-        pad = 1.5 * area.smallest * LEVEL_STEP ** min(area.levels - 1, 3)
+        levels = min(area.levels, max(level_count(area.smallest, max(columns * across, rows * down)), 1))
+        pad = 1.5 * area.smallest * LEVEL_STEP ** min(levels - 1, 3)
         x0, x1 = max(x * across - pad, 0), min((x + columns) * across + pad, area.width)
         y0, y1 = max(y * down - pad, 0), min((y + rows) * down + pad, area.height)
-        return area._replace(centre=complex(x0 + x1 - 1, y0 + y1 - 1) / 2, width=x1 - x0, height=y1 - y0)
+        return area._replace(centre=complex(x0 + x1 - 1, y0 + y1 - 1) / 2, width=x1 - x0, height=y1 - y0, levels=levels)
 
 
 class Lookout:

@@ -110,7 +110,9 @@ class Tracker:
         if not tracks:
             return looks
         sightings = []
-        fits = fit_faces(self._model, picture, [track.registration(time) for track in tracks])
+        fits = fit_faces(
+            self._model, picture, [track.registration(time) for track in tracks], [track.fit for track in tracks]
+        )
         for track, fit in zip(tracks, fits, strict=True):
             track.followed = False
             if fit.is_face(_STILL_A_FACE if track.proven else NEW_FACE):

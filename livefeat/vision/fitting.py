@@ -1,8 +1,11 @@
 """From a rough registration to the twelve points: verify, correct, refine, register again."""
 
 import math
+from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from livefeat.vision.appearance import FACE, LOG_ERROR, VISIBLE
@@ -17,6 +20,8 @@ _PASSES = 3
 _LEAST_VISIBLE = 2
 _SETTLED, _SETTLED_CAREFULLY = 0.11, 0.05
 """A registration that moves less than this, in face-space units, needs no further pass."""
+_UNCHANGED = 0.18
+"""A view this near to the one last judged keeps its verdict. The detectors still follow what has moved."""
 _HOPELESS = -4.0
 """The log odds of a face under which another pass is not worth its time."""
 _SURE, _SURE_VISIBLE, _SURE_LOG_ERROR = 4.0, 0.0, math.log(0.05)
@@ -36,6 +41,8 @@ class Fit(NamedTuple):
     """(12, 2) the points in that registration's face space."""
     view: Array
     """The normalised APPEARANCE picture."""
+    judged: Array
+    """The view on which the verdict was given: this one, or an earlier one that is as good as the same."""
     likelihoods: Array
     """(12, REGION^2)"""
 
@@ -43,24 +50,40 @@ class Fit(NamedTuple):
         return self.verdict.item(FACE) > least_log_odds and sum(self.visible.tolist()) >= _LEAST_VISIBLE
 
 
-def judge(model: Model, views: Array, careful: bool) -> Array:
-    """The appearance model's verdicts. The careful network gives all of them, or only the doubtful ones."""
-    if careful:
-        return model.careful.judge(views)
-    verdicts = model.quick.judge(views)
-    for index, verdict in enumerate(verdicts.tolist()):
-        if verdict[FACE] < _SURE or min(verdict[VISIBLE]) < _SURE_VISIBLE or max(verdict[LOG_ERROR]) > _SURE_LOG_ERROR:
-            verdicts[index] = model.careful.judge(views[index : index + 1])
-    return verdicts
+def views_differ(first: Array, second: Array) -> float:
+    """The distance between two normalised views, relative to their size: 0 if equal, about 1.4 if unrelated."""
+    return cv2.norm(first, second, cv2.NORM_L2 | cv2.NORM_RELATIVE)
+
+
+def _judge(model: Model, view: Array, careful: bool, previous: Fit | None) -> tuple[Array, Array]:
+    """The appearance model's verdict, and the view that it was given on. The careful network settles any doubt."""
+    if previous and views_differ(view, previous.judged) < _UNCHANGED:
+        return previous.verdict, previous.judged
+    if not careful:
+        verdict = model.quick.judge(view[None])[0]
+        odds = verdict.tolist()
+        if odds[FACE] > _SURE and min(odds[VISIBLE]) > _SURE_VISIBLE and max(odds[LOG_ERROR]) < _SURE_LOG_ERROR:
+            return verdict, view
+    return model.careful.judge(view[None])[0], view
 
 
 def fit_faces(
-    model: Model, picture: Picture, registrations: list[Array], *, careful: bool = False, passes: int = _PASSES
+    model: Model,
+    picture: Picture,
+    registrations: list[Array],
+    previous: Sequence[Fit] = (),
+    *,
+    careful: bool = False,
+    passes: int = _PASSES,
 ) -> list[Fit]:
-    """Fit a face from each registration, all in one batch. `Fit.is_face` says whether there is one."""
+    """Fit a face from each registration. `Fit.is_face` says whether there is one.
+
+    `previous` holds the same faces' fits in the frame before, if they are being tracked.
+    """
     pictures = [warp(picture, FINE.to_frame(registration), FINE.side, FINE.side) for registration in registrations]
-    views = np.array([APPEARANCE.normalise(halve(fine)) for fine in pictures])
-    verdicts = judge(model, views, careful)
+    views = [APPEARANCE.normalise(halve(fine)) for fine in pictures]
+    judged = [_judge(model, view, careful, before) for view, before in zip_longest(views, previous)]
+    verdicts = np.array([verdict for verdict, _ in judged])
     likelihoods, expected = score_regions(model.fine, np.array([FINE.normalise(fine) for fine in pictures]), verdicts)
     shapes = model.refinement.solve(model.topology, verdicts, likelihoods, expected)
 
@@ -70,7 +93,9 @@ def fit_faces(
         points = transform(registrations[i], shapes[i])
         seen = zip(verdicts[i, VISIBLE].tolist(), points.tolist(), strict=True)
         visible = np.array([odds > 0 and -0.5 <= x <= right and -0.5 <= y <= bottom for odds, (x, y) in seen])
-        fits.append(Fit(points, visible, verdicts[i], registrations[i], shapes[i], views[i], likelihoods[i]))
+        fits.append(
+            Fit(points, visible, verdicts[i], registrations[i], shapes[i], views[i], judged[i][1], likelihoods[i])
+        )
         if passes > 1 and abs(factor - 1) + abs(shift) > settled and verdicts[i, FACE] > _HOPELESS:
             moving.append(i)
     if moving:
