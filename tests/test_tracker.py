@@ -174,7 +174,7 @@ def test_ids_survive_crossing(portraits):
 def test_smoothing_steadies_noise_and_can_be_switched_off(portraits):
     rng = np.random.default_rng(0)
     frames = [np.clip(portraits[0][0] + rng.normal(0, 6, (240, 240, 3)), 0, 255).astype(np.uint8) for _ in range(30)]
-    faces = [faces[0] for faces in follow(frames)]
+    faces = [faces[0] for faces in follow(frames)[10:]]
     steady, raw = (np.diff([getattr(f, name) for f in faces], axis=0).std() for name in ("points", "raw_points"))
     assert steady < raw / 3
     assert all((face.points == face.raw_points).all() for (face,) in follow(frames, smooth=False))

@@ -8,7 +8,7 @@ import numpy as np
 from livefeat.tracking.identity import Identity, Look
 from livefeat.tracking.smoothing import smooth
 from livefeat.vision import appearance as out
-from livefeat.vision.acquisition import Acquired
+from livefeat.vision.acquisition import BEYOND_DOUBT, Acquired
 from livefeat.vision.face import Evidence, Face, Pose, State
 from livefeat.vision.face_space import FINE
 from livefeat.vision.fitting import Fit
@@ -17,8 +17,6 @@ from livefeat.vision.landmarks import LEFT_EYE_OUTER, RIGHT_EYE_OUTER, Array
 from livefeat.vision.model import Model
 from livefeat.vision.refinement import REGION
 
-_BEYOND_DOUBT = 6.0
-"""Log odds of a face."""
 _LONGEST_EXTRAPOLATION = 0.1
 """Seconds."""
 _REGION_CORNERS = np.array(((-1, -1), (1, -1), (1, 1), (-1, 1))) * REGION / 2 / FINE.unit
@@ -54,7 +52,7 @@ class Track:
         """0 until it is given one."""
         self.identity, self.fit, self.triplet = Identity(look, time), found.fit, found.triplet
         self.state: State = "acquired"
-        self.followed, self.proven = True, found.fit.is_face(_BEYOND_DOUBT)
+        self.followed, self.proven = True, found.fit.is_face(BEYOND_DOUBT)
         self.born = self.first_seen = self.seen = time
         """When this unbroken run of frames began, when the person was first seen, and when last."""
         self.sought = -math.inf
@@ -75,7 +73,7 @@ class Track:
             if smoothing:
                 points = smooth(self._points, points, np.exp(fit.verdict[out.LOG_ERROR]) * abs(factor), seconds)
         self.factor, self.centre, self._points, self.seen = factor, centre, points, time
-        self.fit, self.proven = fit, self.proven or fit.is_face(_BEYOND_DOUBT)
+        self.fit, self.proven = fit, self.proven or fit.is_face(BEYOND_DOUBT)
         self.identity.learn(look, time)
         if self.id:
             self.state = "tracked"

@@ -33,8 +33,8 @@ _BATCH, _FRUITLESS_BATCHES = 8, 4
 """Places are taken best first, a batch at a time, until so many batches in a row have held no face."""
 _OWN_GROUND = 1.1
 """The radius around a face, in face-space units, in which no other face can show."""
-NEW_FACE = 3.0
-"""The least log odds at which the careful network's word makes a face."""
+NEW_FACE, BEYOND_DOUBT = 2.0, 6.0
+"""The least log odds at which the careful network's word makes a face, and a sure one."""
 
 
 class Acquired(NamedTuple):
@@ -82,7 +82,7 @@ def acquire(
 ) -> list[Acquired]:
     """Up to `limit` faces in an area, the surest first, other than those whose registrations are `known`.
 
-    With `insist`, unpromising places are looked at too, until one face is found. `hint` is the registration of a
+    With `insist`, unpromising places are looked at too, until a sure face is found. `hint` is the registration of a
     place that comes first whatever the coarse detectors say.
     """
     if not area.levels:
@@ -98,17 +98,25 @@ def acquire(
     # Where a face is expected, the best place goes alone: a face there explains many of the others.
     taken, fruitless, batch = list(known), 0, 1 if insist else _BATCH
     waiting = ~overlapping(places, taken)
-    while len(found) < limit and fruitless < _FRUITLESS_BATCHES and waiting.any():
+    while len(taken) < len(known) + limit and fruitless < _FRUITLESS_BATCHES and waiting.any():
         chosen = np.flatnonzero(waiting)[:batch]
         waiting[chosen], fruitless, batch = False, fruitless + 1, _BATCH
         for start, triplet in _starts(model, pyramid, places[chosen], taken, bars):
             (fit,) = fit_faces(model, picture, [start], careful=True)
-            if fit.is_face(NEW_FACE) and stands_alone(fit, taken):
+            if fit.is_face(NEW_FACE):
                 found.append(Acquired(fit, transform(invert(fit.registration), triplet)))
+            # A doubtful face claims no ground yet: it may be a piece of a better one.
+            if fit.is_face(BEYOND_DOUBT) and stands_alone(fit, taken):
                 taken.append(fit.registration)
                 fruitless, bars = 0, _GLANCE
                 waiting &= (scores > bars.place) & ~overlapping(places, taken[-1:])
-    return sorted(found, key=lambda face: -face.fit.verdict[FACE])[:limit]
+
+    faces, taken = [], list(known)
+    for face in sorted(found, key=lambda face: -face.fit.verdict[FACE]):
+        if stands_alone(face.fit, taken):
+            faces.append(face)
+            taken.append(face.fit.registration)
+    return faces[:limit]
 
 
 def _starts(

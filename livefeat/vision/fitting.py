@@ -13,7 +13,7 @@ from livefeat.vision.face_space import APPEARANCE, FINE, halve
 from livefeat.vision.geometry import transform
 from livefeat.vision.landmarks import Array
 from livefeat.vision.model import Model
-from livefeat.vision.picture import Picture, warp
+from livefeat.vision.picture import Picture, Pyramid, footprint
 from livefeat.vision.refinement import score_regions
 
 _PASSES = 3
@@ -55,6 +55,13 @@ def views_differ(first: Array, second: Array) -> float:
     return cv2.norm(first, second, cv2.NORM_L2 | cv2.NORM_RELATIVE)
 
 
+def _fine_picture(picture: Picture, registration: Array) -> Array:
+    """As sharp as the training pictures, which is sharper than a crop may be."""
+    to_frame = FINE.to_frame(registration)
+    box = footprint(picture, to_frame, FINE.side, FINE.side)
+    return Pyramid(picture.grey(*box), box[0], box[1]).sample(to_frame, FINE.side, FINE.side)
+
+
 def _judge(model: Model, view: Array, careful: bool, previous: Fit | None) -> tuple[Array, Array]:
     """The appearance model's verdict, and the view that it was given on. The careful network settles any doubt."""
     if previous and views_differ(view, previous.judged) < _UNCHANGED:
@@ -80,7 +87,7 @@ def fit_faces(
 
     `previous` holds the same faces' fits in the frame before, if they are being tracked.
     """
-    pictures = [warp(picture, FINE.to_frame(registration), FINE.side, FINE.side) for registration in registrations]
+    pictures = [_fine_picture(picture, registration) for registration in registrations]
     views = [APPEARANCE.normalise(halve(fine)) for fine in pictures]
     judged = [_judge(model, view, careful, before) for view, before in zip_longest(views, previous)]
     verdicts = np.array([verdict for verdict, _ in judged])
