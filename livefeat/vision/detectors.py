@@ -81,7 +81,7 @@ def region_patches(pictures: Array, corners: Array, region: int, side: int) -> A
     rows = np.ndarray(shape, f"V{side * column}", pictures, 0, (picture, row, column, column, row))
     strips = np.ascontiguousarray(rows[np.arange(count)[:, None], corners[..., 1], corners[..., 0]])
     down, across = side * column, side * column * (reach + 1)
-    shape = (*corners.shape[:2], region, region, side * side)
+    shape = (count, corners.shape[1], region, region, side * side)
     patches = np.ndarray(
         shape, pictures.dtype, strips, 0, (corners.shape[1] * region * across, region * across, down, across, column)
     )
