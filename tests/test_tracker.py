@@ -52,7 +52,7 @@ def test_the_sample_is_followed_closely_with_one_id_a_person(tracked, sample_tru
     errors, ids = [], set()
     for index, faces in enumerate(tracked):
         for truth in sample_truth.faces(index):
-            if truth.visible.all() and (truth.id == 1 or index > 248):
+            if truth.visible.all() and (truth.id == 1 or index > 246):
                 face = min(faces, key=lambda face: error(face, truth.points))
                 errors.append(error(face, truth.points))
                 ids.add((truth.id, face.id))
