@@ -21,6 +21,7 @@ from livefeat.vision.model import Model
 from livefeat.vision.refinement import score_regions
 
 FORMAT = 1
+"""It also stands for the views of face_space.py and the order of the networks' outputs, which the arrays assume."""
 _LARGEST = 256 << 20
 """Bytes, unpacked."""
 

@@ -60,8 +60,6 @@ def train(
     for name in STAGES.keys() - stale:
         report(name, 1.0)
 
-    # The workers inherit these. Two stages side by side beat one stage on two threads, and the result is repeatable.
-    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     context = multiprocessing.get_context("spawn")
     running: dict[Any, tuple[str, multiprocessing.process.BaseProcess]] = {}
     try:

@@ -43,7 +43,7 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     if argv is None:
-        _prepare_process(arguments)
+        _prepare_process()
     try:
         return _run(arguments)
     except KeyboardInterrupt:
@@ -56,12 +56,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(import_advice(error))
 
 
-def _prepare_process(arguments: list[str]) -> None:
+def _prepare_process() -> None:
     """Settings that belong to the command, and never to a program that imports livefeat."""
-    if arguments[:1] != ["train"]:
-        # The products are too small to share out, and idle pools would spin on the cores that the loop needs.
-        for name in _THREAD_VARIABLES:
-            os.environ.setdefault(name, "1")
+    # The products are too small to share out, and idle pools would spin on the cores that other work needs.
+    for name in _THREAD_VARIABLES:
+        os.environ.setdefault(name, "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
