@@ -18,7 +18,7 @@ from livefeat.vision.appearance import OUTPUTS
 from livefeat.vision.face_space import APPEARANCE, COARSE, FINE, PLACE
 from livefeat.vision.landmarks import LARGE_FEATURES, POINT_COUNT
 from livefeat.vision.model import Model
-from livefeat.vision.refinement import score_regions
+from livefeat.vision.refinement import Regions, Solver
 
 FORMAT = 1
 """It also stands for the views of face_space.py and the order of the networks' outputs, which the arrays assume."""
@@ -68,6 +68,9 @@ def load_model(path: str | os.PathLike[str] | None = None) -> Model:
 @lru_cache(maxsize=4)
 def _load(path: Path, _stamp: tuple[int, ...]) -> Model:
     parts = read_parts(path)
+    # Freeing one large block makes glibc keep smaller ones. Else each search's buffers come back as fresh pages,
+    # which can triple its time.
+    np.empty(8 << 20, np.uint8)
     try:
         model = Model(**parts)
         if _fits_together(model):
@@ -85,11 +88,14 @@ def _fits_together(model: Model) -> bool:
     """Run every part once on a blank picture, so that wrong shapes show now and not in the middle of a video."""
     coarse, place, small, fine = (np.zeros((1, v.side, v.side), np.float32) for v in (COARSE, PLACE, APPEARANCE, FINE))
     verdicts = model.quick.judge(small)
-    points = model.refinement.solve(model.topology, verdicts, *score_regions(model.fine, fine, verdicts))
+    for detectors, trust in ((model.fine, model.fine_trust), (model.light, model.light_trust)):
+        regions = Regions(detectors, verdicts[0])
+        Solver(trust, model.topology, verdicts[0], regions.expected).solve(regions.likelihoods(fine[0]))
     return (
         verdicts.shape == model.careful.judge(small).shape == (1, OUTPUTS)
-        and points[0].shape == model.topology.mean.shape
-        and model.signature.describe(small[0], points[0]).ndim == 2
+        and model.topology.mean.shape == (POINT_COUNT, 2)
+        and model.signature.describe(small[0], model.topology.mean).ndim == 2
+        and model.sieve.judge(coarse).shape == (1, 1)
         and model.coarse.scan(coarse).shape == (len(LARGE_FEATURES), 1, 3, 3)
         and len(model.place.scan(place)) == POINT_COUNT
         and (model.prior.spread.shape, model.prior.regions.shape) == ((3,), (POINT_COUNT, POINT_COUNT, 4))

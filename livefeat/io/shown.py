@@ -56,6 +56,9 @@ class TurnedPicture(Picture):
     def grey(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         return self._turn(self._stored.grey(*self._stored_region(x0, y0, x1, y1)))
 
+    def reduced(self, x0: int, y0: int, x1: int, y1: int, shrink: int) -> Array:
+        return self._turn(self._stored.reduced(*self._stored_region(x0, y0, x1, y1), shrink))
+
     def bgr(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         return self._turn(self._stored.bgr(*self._stored_region(x0, y0, x1, y1)))
 

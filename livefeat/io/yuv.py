@@ -8,7 +8,7 @@ from av.video.reformatter import Colorspace, VideoReformatter
 
 from livefeat.io.ffmpeg import av
 from livefeat.vision.landmarks import Array
-from livefeat.vision.picture import ArrayPicture, Picture, warp
+from livefeat.vision.picture import ArrayPicture, Picture, reduce, warp
 
 # Values of FFmpeg's AVColorRange, AVColorSpace and AVColorTransferCharacteristic.
 _FULL_RANGE = 2
@@ -48,6 +48,9 @@ class YuvPicture(Picture):
 
     def grey(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         return self._to_grey(self._luma.grey(x0, y0, x1, y1))
+
+    def reduced(self, x0: int, y0: int, x1: int, y1: int, shrink: int) -> Array:
+        return self._to_grey(self._luma.reduced(x0, y0, x1, y1, shrink))
 
     def thumbnail(self, width: int, height: int) -> Array:
         return self._to_grey(self._luma.thumbnail(width, height))
@@ -101,6 +104,9 @@ class _Plane(ArrayPicture):
 
     def grey(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         return self._eight_bits(self.image[y0:y1, x0:x1])
+
+    def reduced(self, x0: int, y0: int, x1: int, y1: int, shrink: int) -> Array:
+        return self._eight_bits(reduce(self.image[y0:y1, x0:x1], shrink))
 
     def thumbnail(self, width: int, height: int) -> Array:
         return self._eight_bits(cv2.resize(self.image, (width, height), interpolation=cv2.INTER_NEAREST))

@@ -7,6 +7,7 @@ about 1 even for two who look alike in the same light.
 
 import math
 from collections import deque
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,8 +15,8 @@ import cv2
 import numpy as np
 
 from livefeat.vision.appearance import EYE_OPENNESS, LOG_ERROR, PITCH, YAW
-from livefeat.vision.fitting import Fit, views_differ
-from livefeat.vision.geometry import compose
+from livefeat.vision.fitting import Fit
+from livefeat.vision.geometry import Similarity, matrices, to_points
 from livefeat.vision.landmarks import Array
 from livefeat.vision.model import Model
 from livefeat.vision.picture import Picture, warp
@@ -33,7 +34,7 @@ _DISSOLVE = 0.85
 
 _POINTS_OF_PART = np.arange(3)[:, None] == PART_OF_POINT
 _COLOUR_GRID = 12, 20
-_GRID_TO_FACE = np.array(((1 / 4, 0, -11 / 8), (0, 1 / 4, -15 / 8)))
+_GRID_TO_FACE = Similarity(1 / 4, -11 / 8 - 15j / 8)
 _HAIR, _FACE, _CLOTHES = np.s_[0:2, 4:8], np.s_[7:10, 4:8], np.s_[18:20, :]
 
 
@@ -50,24 +51,24 @@ class Look:
 
     @cached_property
     def vectors(self) -> Array:
-        return self.model.signature.describe(self.fit.view, self.fit.shape) * self.shown[:, None]
+        return self.model.signature.describe(self.fit.view, to_points(self.fit.shape)) * self.shown[:, None]
 
     @property
     def bearing(self) -> list[float]:
         """The pose and the eyes' openness, scaled so that a step of 1 changes how a person looks."""
-        verdict = self.fit.verdict.tolist()
+        verdict = self.fit.judgement.outputs
         return [verdict[YAW] / 9, verdict[PITCH] / 9, verdict[EYE_OPENNESS] / 0.07]
 
     @property
     def clarity(self) -> float:
         """The most that such a picture can agree with the next one, going by the expected error of its best half."""
-        return 1.1 - 9 * float(np.exp(np.sort(self.fit.verdict[LOG_ERROR])[:6].mean()))
+        return 1.1 - 9 * math.exp(sum(sorted(self.fit.judgement.outputs[LOG_ERROR])[:6]) / 6)
 
     @cached_property
     def colours(self) -> Array:
         """(3, 3) the log of the mean BGR of the hair, the face and the clothes."""
         assert self._picture
-        grid = warp(self._picture, compose(self.fit.registration, _GRID_TO_FACE), *_COLOUR_GRID, colour=True)
+        grid = warp(self._picture, matrices([self.fit.viewpoint.after(_GRID_TO_FACE)])[0], *_COLOUR_GRID, colour=True)
         return np.log(np.array([cv2.mean(grid[cell])[:3] for cell in (_HAIR, _FACE, _CLOTHES)]) + 20)
 
 
@@ -77,6 +78,11 @@ class _Memory(NamedTuple):
     colours: Array
     bearing: list[float]
     time: float
+
+
+def _distance(first: Array, second: Array) -> float:
+    """Between two normalised views, relative to their size: 0 if equal, about 1.4 if unrelated."""
+    return cv2.norm(first, second, cv2.NORM_L2 | cv2.NORM_RELATIVE)
 
 
 def _compare(look: Look, memories: list[_Memory]) -> tuple[float, float]:
@@ -118,9 +124,9 @@ class Identity:
         if self._is_due(look, time) and self._has_dissolved(look, time):
             while self._memories[-1].time >= time - _DISSOLVE:
                 self._memories.pop()
-            self._latest = self._latest._replace(visible=np.zeros_like(self._latest.visible))
+            self._latest = replace(self._latest, visible=np.zeros_like(self._latest.visible))
             return False
-        if views_differ(look.fit.view, self._latest.view) < _SAME_PICTURE:
+        if look.fit.judgement is self._latest.judgement or _distance(look.fit.view, self._latest.judgement.view) < _SAME_PICTURE:
             return True
         latest = Look(look.model, None, self._latest)
         products, shared = (look.vectors * latest.vectors).sum(axis=1), np.count_nonzero(look.shown & latest.shown)

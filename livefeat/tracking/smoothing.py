@@ -11,12 +11,12 @@ _CATCHING_UP = 60.0
 
 
 def smooth(previous: Array, points: Array, errors: Array, seconds: float) -> Array:
-    """Move `previous` (12, 2) toward `points`, whose expected errors (12,) are in the same unit.
+    """Move complex points `previous` toward `points`, whose expected errors are in the same unit.
 
     A gap that noise could explain is closed slowly and a larger one at once. A gap that all the points share is
     motion, however small, so it counts for more.
     """
     gaps = points - previous
-    scaled = gaps.view(np.complex128)[:, 0] / errors
+    scaled = gaps / errors
     shared = _RESTING_RATE + 3 * _CATCHING_UP * abs(sum(scaled.tolist()) / len(scaled)) ** 2
-    return points - gaps * np.exp(abs(scaled) ** 2 * (-seconds * _CATCHING_UP) - seconds * shared)[:, None]
+    return points - gaps * np.exp(abs(scaled) ** 2 * (-seconds * _CATCHING_UP) - seconds * shared)

@@ -1,5 +1,6 @@
 """One person, followed through frames."""
 
+import cmath
 import math
 from functools import partial
 
@@ -12,33 +13,32 @@ from livefeat.vision.acquisition import BEYOND_DOUBT, Acquired
 from livefeat.vision.face import Evidence, Face, Pose, State
 from livefeat.vision.face_space import FINE
 from livefeat.vision.fitting import Fit
-from livefeat.vision.geometry import similarity_matrix, transform
+from livefeat.vision.geometry import Similarity, to_complex, to_points
 from livefeat.vision.landmarks import LEFT_EYE_OUTER, RIGHT_EYE_OUTER, Array
-from livefeat.vision.model import Model
 from livefeat.vision.refinement import REGION
 
 _LONGEST_EXTRAPOLATION = 0.1
 """Seconds."""
-_REGION_CORNERS = np.array(((-1, -1), (1, -1), (1, 1), (-1, 1))) * REGION / 2 / FINE.unit
+_REGION_CORNERS = np.array((-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j)) * REGION / 2 / FINE.unit
 
 
 def _evidence(fit: Fit, triplet: Array) -> Evidence:
-    centres = np.rint(FINE.to_pixels(fit.verdict[out.POINTS].reshape(-1, 1, 2)) - 0.5) + 0.5
-    regions = transform(fit.registration, (centres - FINE.to_pixels(np.zeros(2))) / FINE.unit + _REGION_CORNERS)
-    return Evidence(regions, fit.likelihoods.reshape(-1, REGION, REGION), transform(fit.registration, triplet))
+    centres = np.rint(FINE.to_pixels(fit.judgement.verdict[out.POINTS].reshape(-1, 1, 2)) - 0.5) + 0.5
+    regions = fit.viewpoint(to_complex(centres - FINE.to_pixels(np.zeros(2))) / FINE.unit + _REGION_CORNERS)
+    likelihoods = fit.likelihoods / fit.likelihoods.sum(axis=1, keepdims=True)
+    return Evidence(to_points(regions), likelihoods.reshape(-1, REGION, REGION), to_points(fit.viewpoint(triplet)))
 
 
 def make_face(number: int, fit: Fit, triplet: Array, points: Array, state: State) -> Face:
-    verdict = fit.verdict.tolist()
-    x, y = (points[LEFT_EYE_OUTER] - points[RIGHT_EYE_OUTER]).tolist()
+    verdict, across = fit.judgement.outputs, points.item(LEFT_EYE_OUTER) - points.item(RIGHT_EYE_OUTER)
     return Face(
         id=number,
-        points=points.copy(),
+        points=to_points(points.copy()),
         visible=fit.visible.copy(),
         score=1 / (1 + math.exp(-verdict[out.FACE])),
-        pose=Pose(verdict[out.YAW], verdict[out.PITCH], math.degrees(math.atan2(y, x))),
+        pose=Pose(verdict[out.YAW], verdict[out.PITCH], math.degrees(cmath.phase(across))),
         eye_openness=max(verdict[out.EYE_OPENNESS], 0.0),
-        raw_points=fit.points.copy(),
+        raw_points=to_points(fit.points.copy()),
         state=state,
         evidence=partial(_evidence, fit, triplet),
     )
@@ -47,7 +47,7 @@ def make_face(number: int, fit: Fit, triplet: Array, points: Array, state: State
 class Track:
     """It is *followed* while it was seen in the previous frame, and *lost* after that."""
 
-    def __init__(self, model: Model, found: Acquired, look: Look, time: float) -> None:
+    def __init__(self, found: Acquired, look: Look, time: float) -> None:
         self.id = 0
         """0 until it is given one."""
         self.identity, self.fit, self.triplet = Identity(look, time), found.fit, found.triplet
@@ -56,22 +56,21 @@ class Track:
         self.born = self.first_seen = self.seen = time
         """When this unbroken run of frames began, when the person was first seen, and when last."""
         self.sought = -math.inf
-        self.factor, self.centre = model.topology.similarity(found.fit.points).tolist()
-        """The last registration, as z -> factor * z + centre."""
-        self._topology, self._velocity, self._points = model.topology, 0j, found.fit.points
+        self.factor, self.centre = found.fit.registration
+        self._velocity, self._points = 0j, found.fit.points
 
-    def registration(self, time: float) -> Array:
+    def registration(self, time: float) -> Similarity:
         """Where the face is expected."""
         ahead = min(time - self.seen, _LONGEST_EXTRAPOLATION)
-        return similarity_matrix(self.factor, self.centre + self._velocity * ahead)
+        return Similarity(self.factor, self.centre + self._velocity * ahead)
 
     def advance(self, fit: Fit, look: Look, time: float, smoothing: bool) -> None:
-        factor, centre = self._topology.similarity(fit.points).tolist()
+        factor, centre = fit.registration
         seconds, points = time - self.seen, fit.points
         if seconds > 0:
             self._velocity = 0.3 * self._velocity + 0.6 * (centre - self.centre) / seconds
             if smoothing:
-                points = smooth(self._points, points, np.exp(fit.verdict[out.LOG_ERROR]) * abs(factor), seconds)
+                points = smooth(self._points, points, fit.judgement.errors * abs(factor), seconds)
         self.factor, self.centre, self._points, self.seen = factor, centre, points, time
         self.fit, self.proven = fit, self.proven or fit.is_face(BEYOND_DOUBT)
         self.identity.learn(look, time)

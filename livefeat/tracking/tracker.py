@@ -11,13 +11,12 @@ from livefeat.tracking.track import Track, make_face
 from livefeat.vision.acquisition import NEW_FACE, Acquired, acquire, stands_alone
 from livefeat.vision.face import Face
 from livefeat.vision.fitting import fit_faces
+from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Picture, as_picture
 from livefeat.vision.search import Area, frame_area
 
 SMALLEST_MIN_FACE = 8
-_STILL_A_FACE = 0.0
-"""The least log odds at which a followed face is kept, once it has been beyond doubt."""
 _SOUGHT_NEARBY_FOR, _REMEMBERED_FOR = 1.0, 5.25
 """Seconds after a face was last seen."""
 _HELD_BACK_FOR, _COMPARED_FOR = 0.065, 2.0
@@ -100,7 +99,7 @@ class Tracker:
 
     def _start(self, picture: Picture, found: Acquired, looks: dict[Track, Look], time: float) -> None:
         look = Look(self._model, picture, found.fit)
-        self._tracks.append(Track(self._model, found, look, time))
+        self._tracks.append(Track(found, look, time))
         looks[self._tracks[-1]] = look
 
     def _follow(self, picture: Picture, time: float) -> dict[Track, Look]:
@@ -110,18 +109,18 @@ class Tracker:
         if not tracks:
             return looks
         sightings = []
-        fits = fit_faces(
-            self._model, picture, [track.registration(time) for track in tracks], [track.fit for track in tracks]
-        )
+        expected = [track.registration(time) for track in tracks]
+        fits = fit_faces(self._model, picture, expected, [track.fit.judgement for track in tracks])
         for track, fit in zip(tracks, fits, strict=True):
             track.followed = False
-            if fit.is_face(_STILL_A_FACE if track.proven else NEW_FACE):
+            if fit and (track.proven or fit.is_face(NEW_FACE)):
                 look = Look(self._model, picture, fit)
                 sightings.append((track.identity.continues(look, time), track, fit, look))
 
         # Where two tracks end on one face, it goes to the one that it resembles, or else to the one in front.
-        sightings.sort(key=lambda sighting: (not sighting[0], -sum(sighting[2].visible.tolist())))
-        taken: list[Array] = []
+        if len(sightings) > 1:
+            sightings.sort(key=lambda sighting: (not sighting[0], -sum(sighting[2].visible.tolist())))
+        taken: list[Similarity] = []
         for same, track, fit, look in sightings:
             if stands_alone(fit, taken) and (same or fit.is_face(NEW_FACE)):
                 taken.append(fit.registration)
@@ -135,7 +134,7 @@ class Tracker:
     def _search(self, picture: Picture, lookout: Lookout, looks: dict[Track, Look], time: float) -> None:
         """Start a track for each face found: lost ones near where they were, and then any face anywhere."""
 
-        def search(area: Area | None, insist: bool, hint: Array | None = None) -> None:
+        def search(area: Area | None, insist: bool, hint: Similarity | None = None) -> None:
             if area and len(looks) < self._max_faces:
                 known = [track.registration(time) for track in looks]
                 for found in acquire(

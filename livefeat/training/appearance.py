@@ -8,10 +8,10 @@ from livefeat.training import network as nets
 from livefeat.training.augment import Augmenter, Jitter
 from livefeat.training.context import Context, pack, unpack
 from livefeat.training.fine import TRACKING
-from livefeat.training.mining import near_miss, search_portrait, search_scene
+from livefeat.training.mining import misses, near_miss, odds_of_drawing, search_portrait, search_scene
 from livefeat.vision.appearance import FACE, POINTS, Appearance
 from livefeat.vision.face_space import APPEARANCE, FINE, halve
-from livefeat.vision.geometry import compose, transform
+from livefeat.vision.geometry import compose, matrices
 from livefeat.vision.landmarks import MIRRORED, POINT_COUNT, Array
 from livefeat.vision.picture import Pyramid
 from livefeat.vision.search import Atlas, find_candidates, place_pictures
@@ -25,8 +25,6 @@ _PROPOSED = Jitter(shift=0.14, log_scale=0.13, degrees=12, skew=0.08)
 _FACES, _OTHERS = 192, 64
 """In a batch."""
 _LEAST_VISIBLE = 3
-_WRONG = 0.65
-"""How far from a face's points, on average in face-space units, a hypothesis must be to count as no face."""
 _ROUND_FACES, _ROUND_SCENES, _ROUND_STEPS = 58_000, 1000, 1200
 _HARD = 30_000
 """How many of the most face-like non-faces are carried from round to round."""
@@ -59,20 +57,19 @@ def _mine(context: Context, augmenter: Augmenter, appearance: Appearance, scenes
     triplets, found = Triplets(topology.mean, context.parts["prior"]), []
 
     def look(pyramid: Pyramid, registrations: Array) -> Array:
-        pictures = (pyramid.sample(FINE.to_frame(r), FINE.side, FINE.side) for r in registrations)
+        pictures = (FINE.sample(pyramid, rows) for rows in registrations.tolist())
         grainy = augmenter.rng.random() < 0.5
         return np.array([_view(augmenter.camera(p.astype(np.float32)) if grainy else p) for p in pictures])
 
     def search(pyramid: Pyramid, atlas: Atlas, face: Array | None = None) -> None:
         places = atlas.places(*atlas.peaks(context.parts["coarse"], -np.inf, 10)[:2])
-        if not len(places):
+        if not places:
             return
         hypotheses = triplets.propose(find_candidates(context.parts["place"], place_pictures(pyramid, places)))
-        registrations = compose(places, hypotheses.maps)[np.argsort(-hypotheses.evidence)[:7]]
+        registrations = compose(matrices(places), hypotheses.maps)[np.argsort(-hypotheses.evidence)[:7]]
         for kept in (3, 1, 0):
             if face is not None:
-                misses = np.linalg.norm(transform(registrations, topology.mean) - face, axis=2).mean(axis=1)
-                registrations = registrations[misses > _WRONG * FINE.unit]
+                registrations = registrations[misses(registrations, topology.mean, face)]
             if not len(registrations):
                 return
             found.append(look(pyramid, registrations))
@@ -92,7 +89,7 @@ def _mine(context: Context, augmenter: Augmenter, appearance: Appearance, scenes
 
 def fit_appearance(context: Context, layout: nets.Layout, rounds: int) -> Appearance:
     augmenter = context.augmenter()
-    rng, network = augmenter.arrays, nets.Network(layout, context.parts["topology"].mean)
+    rng, network = augmenter.arrays, nets.appearance_network(layout, context.parts["topology"].mean)
     optimiser = nets.Optimiser(network)
     rounds = context.scaled(rounds, 2)
     size = min(context.effort * 20, 1.0)
@@ -102,13 +99,9 @@ def fit_appearance(context: Context, layout: nets.Layout, rounds: int) -> Appear
         views, *labels = _draw_faces(augmenter, max(round(_ROUND_FACES * size), _FACES))
         appearance = network.export()
         others = np.concatenate((hard, _mine(context, augmenter, appearance, max(round(_ROUND_SCENES * size), 5))))
-        scores = np.concatenate(
-            [appearance.judge(unpack(v))[:, FACE] for v in np.array_split(others, len(others) // 16)]
-        )
-        # Face-like ones are drawn more often, but no one of them very often: a few backgrounds do hold a face.
-        odds = np.clip(np.exp(np.minimum(scores, 0) / 2), 0.02, 0.5).astype(np.float64)
+        scores, odds = odds_of_drawing(appearance, others)
         hard = others[np.argsort(-scores)[:_HARD]]
-        drawn = rng.choice(len(others), (steps, _OTHERS), p=odds / odds.sum())
+        drawn = rng.choice(len(others), (steps, _OTHERS), p=odds)
         order = np.resize(rng.permutation(len(views)), steps * _FACES).reshape(steps, _FACES)
         for step in context.steps(steps, turn / rounds, (turn + 1) / rounds):
             non_faces = others[drawn[step]]

@@ -10,6 +10,7 @@ import numpy as np
 
 from livefeat.training.covers import Covers, shut_eyes
 from livefeat.training.dataset import Dataset
+from livefeat.training.lettering import lettered
 from livefeat.vision.face_space import FINE, View
 from livefeat.vision.geometry import compose, invert, similarity_matrix, transform
 from livefeat.vision.landmarks import MIRRORED, Array
@@ -42,8 +43,7 @@ class Sample(NamedTuple):
 def resample(picture: Array, view: View) -> Array:
     """A drawn picture as a coarser view, the way that the search takes it from a frame."""
     centre = (len(picture) - 1) / 2
-    registration = np.array(((FINE.unit, 0, centre), (0, FINE.unit, centre)))
-    return Pyramid(picture).sample(view.to_frame(registration), view.side, view.side)
+    return view.sample(Pyramid(picture), ((FINE.unit, 0, centre), (0, FINE.unit, centre)))
 
 
 def _light_field(rng: np.random.Generator) -> Array:
@@ -107,7 +107,7 @@ class Augmenter:
         if index is None:
             index = rng.choices(range(len(self._odds)), cum_weights=self._odds)[0]
         view, image = FINE._replace(side=side), self.images[index]
-        to_image = view.to_frame(compose(self.registrations[index], error))
+        to_image = np.array(view.to_frame(compose(self.registrations[index], error).tolist()))
         points = (self._shapes[index] - error[:, 2]) @ cv2.invertAffineTransform(error)[:, :2].T
         pixels = view.to_pixels(points)
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -180,9 +180,11 @@ class Augmenter:
         return picture
 
     def scene(self) -> Array:
-        """A background, turned, mirrored and exposed at random."""
+        """A background, sometimes with lettering, turned, mirrored and exposed at random."""
         rng = self.rng
         scene = rng.choice(self.backgrounds)
+        if rng.random() < 0.15:
+            scene = lettered(scene, rng)
         height, width = scene.shape
         angle = rng.choice((0, 0, 90, 180, 270)) + (rng.uniform(-45, 45) if rng.random() < 0.5 else 0)
         matrix = cv2.getRotationMatrix2D((width / 2, height / 2), angle, rng.uniform(1, 1.5))

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch.nn.functional import softplus
 
-from livefeat.training.augment import resample
+from livefeat.training.augment import Augmenter, resample
 from livefeat.training.context import Context, pack, unpack
 from livefeat.training.gaussian import fit_detector, share
 from livefeat.training.mining import search_scene
@@ -15,7 +15,7 @@ from livefeat.vision.landmarks import LARGE_FEATURES, Array
 from livefeat.vision.search import COARSE_CELLS, HIDDEN_SCORE
 
 _PATCH = COARSE.side - 2 * STRIDE
-_FILTERS, _RATE = 12, 0.02
+_FILTERS, _RATE = 4, 0.02
 _ROUNDS, _BATCH = 6, 256
 _SURROUND = 2
 """Pixels drawn around a view, so that its contrast is normalised as it is inside a frame."""
@@ -27,18 +27,23 @@ def _patches(views: Array) -> Array:
     return unpack(np.stack(cut)).reshape(len(cut), len(views), -1).swapaxes(1, 2)
 
 
-def fit_coarse(context: Context) -> dict[str, Detectors]:
-    augmenter = context.augmenter()
-    rng, wide = augmenter.arrays, COARSE._replace(side=COARSE.side + 2 * _SURROUND)
-    views, flags = [], []
-    for _ in context.steps(context.scaled(140_000, 400), 0, 0.4):
-        sample = augmenter.draw(augmenter.search_error(0.21, 0.15), 116, cover=0.2)
+def draw_faces(context: Context, augmenter: Augmenter, count: int, slack: float, cover: float) -> tuple[Array, Array]:
+    """Packed COARSE views, off by up to `slack` half steps of the search, and which large features they show."""
+    wide, views, flags = COARSE._replace(side=COARSE.side + 2 * _SURROUND), [], []
+    for _ in context.steps(count, 0, 0.4):
+        sample = augmenter.draw(augmenter.search_error(0.21 * slack, 0.15 * slack), 116, cover=cover)
         if sample.visible[LARGE_FEATURES].sum() >= 2:
             views.append(
                 pack(wide.normalise(resample(sample.picture, wide))[_SURROUND:-_SURROUND, _SURROUND:-_SURROUND])
             )
             flags.append(sample.visible[LARGE_FEATURES])
-    faces, visible = np.array(views), np.array(flags)
+    return np.array(views), np.array(flags)
+
+
+def fit_coarse(context: Context) -> dict[str, Detectors]:
+    augmenter = context.augmenter()
+    rng = augmenter.arrays
+    faces, visible = draw_faces(context, augmenter, context.scaled(140_000, 400), slack=1, cover=0.2)
 
     def mine(detectors: Detectors | None, scenes: int) -> Array:
         found = []
@@ -47,8 +52,7 @@ def fit_coarse(context: Context) -> dict[str, Detectors]:
             rows, columns = (rng.integers(n, size=60) for n in atlas.owner.shape)
             if detectors:
                 rows, columns, _ = atlas.peaks(detectors, -np.inf, 60)
-            windows = np.lib.stride_tricks.sliding_window_view(atlas.picture, (COARSE.side, COARSE.side))
-            found.append(pack(windows[STRIDE * rows, STRIDE * columns]))
+            found.append(pack(atlas.views(rows, columns)))
         return np.concatenate(found)
 
     others = mine(None, context.scaled(1000, 10))

@@ -3,12 +3,17 @@
 import numpy as np
 
 from livefeat.training.augment import Augmenter, Jitter
+from livefeat.training.context import unpack
+from livefeat.vision.appearance import FACE, Appearance
 from livefeat.vision.face_space import FINE
+from livefeat.vision.geometry import transform
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Pyramid
 from livefeat.vision.search import Area, Atlas, level_count
 
 _PORTRAIT = FINE._replace(side=120)
+_WRONG = 0.65
+"""How far from a face's points, on average in face-space units, a hypothesis must be to count as no face."""
 
 
 def search_scene(augmenter: Augmenter) -> tuple[Pyramid, Atlas]:
@@ -27,6 +32,22 @@ def _prepare(scene: Array, smallest: float) -> tuple[Pyramid, Atlas]:
     levels = max(level_count(smallest, min(width, height) / 2), 1)
     pyramid = Pyramid(scene)
     return pyramid, Atlas(pyramid, Area(complex(width - 1, height - 1) / 2, width, height, smallest, levels))
+
+
+def misses(registrations: Array, mean: Array, face: Array) -> Array:
+    """(n,) which registrations in a portrait are too far from its points to count as its face."""
+    return np.linalg.norm(transform(registrations, mean) - face, axis=2).mean(axis=1) > _WRONG * FINE.unit
+
+
+def odds_of_drawing(network: Appearance, views: Array) -> tuple[Array, Array]:
+    """A network's scores for packed non-faces, and the probability with which each is to be drawn for a batch.
+
+    Face-like ones are drawn more often, but no one of them very often: a few backgrounds do hold a face.
+    """
+    batches = np.array_split(views, max(views.size // 25_000, 1))
+    scores = np.concatenate([network.judge(unpack(batch))[:, FACE] for batch in batches])
+    odds = np.clip(np.exp(np.minimum(scores, 0) / 2), 0.02, 0.5).astype(np.float64)
+    return scores, odds / odds.sum()
 
 
 def near_miss(augmenter: Augmenter, side: int = FINE.side) -> Array:

@@ -14,24 +14,18 @@ Layout = tuple[tuple[int, int, int], ...]
 
 
 class Network(nn.Module):
-    def __init__(self, layout: Layout, mean: Array) -> None:
+    def __init__(self, layout: Layout, centre: Tensor, size: Tensor) -> None:
+        """`centre` and `size` are each output's usual value and spread, so that the head works on numbers near one."""
         super().__init__()
-        self.layout = layout
+        self.layout, self.centre, self.size = layout, centre, size
         widths = [1, *(channels for _, _, channels in layout)]
         self.convolutions = [nn.Conv2d(n, c, k, s, bias=False) for n, (k, s, c) in zip(widths, layout, strict=False)]
         self.norms = [nn.BatchNorm2d(channels) for channels in widths[1:]]
         layers = zip(self.convolutions, self.norms, strict=True)
         self.body = nn.Sequential(*(m for pair in layers for m in (*pair, nn.ReLU(inplace=True))), nn.Flatten())
         self.body.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.head = nn.Linear(widths[-1], out.OUTPUTS)
+        self.head = nn.Linear(widths[-1], len(centre))
         nn.init.zeros_(self.head.weight)
-        # Each output's usual value and size, so that the head works on numbers near one.
-        self.centre, self.size = torch.zeros(out.OUTPUTS), torch.ones(out.OUTPUTS)
-        self.centre[out.POINTS], self.size[out.POINTS] = torch.tensor(mean.ravel()), 0.1
-        self.centre[out.LOG_ERROR], self.size[out.LOG_ERROR] = -3, 0.5
-        self.centre[out.EYE_OPENNESS], self.size[out.EYE_OPENNESS] = 0.3, 0.05
-        self.size[[out.YAW, out.PITCH]] = 8
-        self.size[out.FACE] = 2
 
     def forward(self, pictures: Tensor) -> Tensor:
         return self.head(self.body(pictures[..., None].permute(0, 3, 1, 2))) * self.size + self.centre
@@ -45,8 +39,18 @@ class Network(nn.Module):
             gain = norm.weight / (norm.running_var + norm.eps).sqrt()
             arrays += [convolution.weight.permute(2, 3, 1, 0) * gain, norm.bias - norm.running_mean * gain]
         arrays += [self.head.weight.T * self.size, self.head.bias * self.size + self.centre]
-        layout = np.array((*self.layout, (1, 1, out.OUTPUTS)))
+        layout = np.array((*self.layout, (1, 1, len(self.centre))))
         return Appearance(layout, torch.cat([array.flatten() for array in arrays]).numpy())
+
+
+def appearance_network(layout: Layout, mean: Array) -> Network:
+    centre, size = torch.zeros(out.OUTPUTS), torch.ones(out.OUTPUTS)
+    centre[out.POINTS], size[out.POINTS] = torch.tensor(mean.ravel()), 0.1
+    centre[out.LOG_ERROR], size[out.LOG_ERROR] = -3, 0.5
+    centre[out.EYE_OPENNESS], size[out.EYE_OPENNESS] = 0.3, 0.05
+    size[[out.YAW, out.PITCH]] = 8
+    size[out.FACE] = 2
+    return Network(layout, centre, size)
 
 
 def loss(verdicts: Tensor, points: Tensor, visible: Tensor, traits: Tensor) -> Tensor:

@@ -23,7 +23,8 @@ _FACES, _OTHERS = 40, 24
 
 def view_patches(views: Array) -> Array:
     """Packed PLACE views (n, side, side) -> (pixels, n, positions)."""
-    return grid_patches(unpack(views), _PATCH).reshape(_PATCH**2, len(views), -1)
+    patches = grid_patches(unpack(views), _PATCH).reshape(_POSITIONS, _PATCH**2, len(views), _POSITIONS)
+    return patches.transpose(1, 2, 0, 3).reshape(_PATCH**2, len(views), -1)
 
 
 def draw_faces(context: Context, augmenter: Augmenter, count: int) -> tuple[Array, Array, Array]:

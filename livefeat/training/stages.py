@@ -14,9 +14,10 @@ from livefeat.training.calibration import fit_refinement
 from livefeat.training.coarse import fit_coarse
 from livefeat.training.context import Context
 from livefeat.training.dataset import load_dataset
-from livefeat.training.fine import fit_fine
+from livefeat.training.fine import BANKS, fit_fine
 from livefeat.training.place import fit_place
 from livefeat.training.shape import fit_prior, fit_topology
+from livefeat.training.sieve import fit_sieve
 from livefeat.training.signature import fit_signature
 
 
@@ -36,11 +37,13 @@ STAGES = {
     "shape": Stage(_fit_shape, ()),
     "coarse": Stage(fit_coarse, ("shape",)),
     "place": Stage(fit_place, ("shape", "coarse")),
-    "fine": Stage(fit_fine, ("shape",)),
+    "fine": Stage(lambda context: {"fine": fit_fine(context, BANKS["fine"])}, ("shape",)),
     "careful": Stage(lambda context: {"careful": fit_appearance(context, CAREFUL, 14)}, _SEARCH),
     "quick": Stage(lambda context: {"quick": fit_appearance(context, QUICK, 22)}, _SEARCH),
     "signature": Stage(fit_signature, ("shape",)),
-    "refinement": Stage(fit_refinement, ("shape", "fine", "careful", "quick")),
+    "sieve": Stage(fit_sieve, ("shape", "coarse")),
+    "light": Stage(lambda context: {"light": fit_fine(context, BANKS["light"])}, ("shape",)),
+    "refinement": Stage(fit_refinement, ("shape", "fine", "light", "careful", "quick")),
 }
 
 

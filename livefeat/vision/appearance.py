@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from livefeat.vision.face_space import APPEARANCE
 from livefeat.vision.landmarks import Array
 
 # The network's outputs.
@@ -33,7 +32,9 @@ class Appearance:
         max(x + b, 0) is max(x, -b) + b, and the trailing b is folded into the next layer, which saves a pass.
         """
         layers = []
-        side, start, carried = APPEARANCE.side, 0, np.zeros(1, np.float32)
+        side, start, carried = 1, 0, np.zeros(1, np.float32)
+        for kernel, stride, _ in self.layout[::-1].tolist():
+            side = (side - 1) * stride + kernel
         for kernel, stride, channels in self.layout.tolist():
             end = start + kernel * kernel * len(carried) * channels
             weights = self.parameters[start:end].reshape(-1, channels)
@@ -45,7 +46,7 @@ class Appearance:
         return layers[:-1], weights, carried
 
     def judge(self, pictures: Array) -> Array:
-        """Normalised APPEARANCE pictures (n, side, side) -> (n, OUTPUTS)."""
+        """Normalised pictures (n, side, side) -> (n, outputs)."""
         hidden, last_weights, last_bias = self._plan
         count = len(pictures)
         values = pictures.reshape(count, -1, 1)

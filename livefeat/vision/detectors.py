@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from livefeat.vision.landmarks import Array
 
 STRIDE = 2
 """Pixels between the positions that `scan` scores."""
+_CACHED_PIXELS = 9000
+"""How many pixels are scanned at a time, so that their patches stay in the processor's cache."""
 
 
 @dataclass
@@ -37,55 +40,58 @@ class Detectors:
         """(..., pixels, n) -> (..., features, n). Training calls this with tensors."""
         responses = self.filters @ patches
         responses += self.offsets
-        return self.weights @ (responses * responses) + self.bias
+        responses **= 2
+        return self.weights @ responses + self.bias
 
     def scan(self, pictures: Array) -> Array:
         """Score every second position of normalised pictures (n, height, width) -> (features, n, rows, columns)."""
-        patches = grid_patches(pictures, self.side)
-        count, rows, columns = patches.shape[-3:]
-        scores = np.empty((len(self.weights), count, rows, columns), np.float32)
-        # About 600 patches at a time stay in the processor's cache.
-        batch, band = max(600 // (rows * columns), 1), max(600 // columns, 1)
-        for first in range(0, count, batch):
-            for top in range(0, rows, band):
-                part = np.s_[..., first : first + batch, top : top + band, :]
-                scores[part] = self.score(patches[part].reshape(self.side**2, -1)).reshape(scores[part].shape)
-        return scores
+        count, height, width = pictures.shape
+        rows = (height - self.side) // STRIDE + 1
+        band = max(_CACHED_PIXELS // (count * width * STRIDE), 1)
+        bands = [pictures[:, STRIDE * top : STRIDE * (top + band - 1) + self.side] for top in range(0, rows, band)]
+        scores = np.concatenate([self.score(grid_patches(part, self.side)) for part in bands])
+        return scores.reshape(rows, len(self.weights), count, -1).transpose(1, 2, 0, 3)
 
 
 def grid_patches(pictures: Array, side: int) -> Array:
-    """A view (side/2, 2, side/2, 2, n, rows, columns) of the patches at every second position of even-sized pictures.
+    """The patches at every second position of even-sized pictures (n, height, width): (rows, pixels, n * columns).
 
-    The first four axes run over a patch's pixels, row by row. Splitting the pictures by pixel parity first makes the
-    last axis contiguous, so that copying the view is fast.
+    Each picture row is copied once for each column of a patch. The patches of one row of positions are then one
+    contiguous matrix, which overlaps that of the next row.
     """
     count, height, width = pictures.shape
-    planes = pictures.reshape(count, height // 2, 2, width // 2, 2).transpose(2, 4, 0, 1, 3).copy()
-    odd_row, odd_column, picture, row, column = planes.strides
-    shape = (side // 2, 2, side // 2, 2, count, (height - side) // 2 + 1, (width - side) // 2 + 1)
-    return np.ndarray(shape, planes.dtype, planes, 0, (row, odd_row, column, odd_column, picture, row, column))
+    planes = pictures.reshape(count, height, width // 2, 2).transpose(1, 3, 0, 2).copy()
+    row, parity, picture, column = planes.strides
+    columns = (width - side) // 2 + 1
+    shape: tuple[int, ...]
+    steps: tuple[int, ...]
+    shape, steps = (height, side // 2, 2, count, columns), (row, column, parity, picture, column)
+    strips = np.ndarray(shape, planes.dtype, planes, 0, steps).copy()
+    pixel = count * columns * column
+    shape, steps = ((height - side) // 2 + 1, side * side, count * columns), (2 * side * pixel, pixel, column)
+    return np.ndarray(shape, planes.dtype, strips, 0, steps)
 
 
-def region_patches(pictures: Array, corners: Array, region: int, side: int) -> Array:
-    """The patches of a square region per feature: (n, features, pixels, region^2), positions row by row.
+def region_patches(pictures: Array, starts: Array, region: int, side: int) -> Array:
+    """The patches of square regions of contiguous pictures (..., width): (regions, pixels, region^2), row by row.
 
-    `pictures` is contiguous (n, height, width). `corners` (n, features, 2) holds the integer (x, y) of the top-left
-    pixel of each region's first patch.
+    `starts` (regions,) holds the flat index of the top-left pixel of each region's first patch.
     """
-    count, height, width = pictures.shape
-    picture, row, column = pictures.strides
-    reach = region + side - 2
+    row, column = pictures.strides[-2:]
+    rows = region + side - 1
     # First a strip one patch wide for each column of a region, with one opaque item per row, so that NumPy copies
     # rows and not pixels. Each patch is then one contiguous run of its strip.
-    shape = (count, height - reach, width - reach, region, reach + 1)
-    rows = np.ndarray(shape, f"V{side * column}", pictures, 0, (picture, row, column, column, row))
-    strips = np.ascontiguousarray(rows[np.arange(count)[:, None], corners[..., 1], corners[..., 0]])
-    down, across = side * column, side * column * (reach + 1)
-    shape = (count, corners.shape[1], region, region, side * side)
-    patches = np.ndarray(
-        shape, pictures.dtype, strips, 0, (corners.shape[1] * region * across, region * across, down, across, column)
-    )
-    return patches.reshape(count, -1, region * region, side * side).swapaxes(-1, -2)
+    count = pictures.size - (rows - 1) * (pictures.shape[-1] + 1)
+    strips = np.ndarray((count, region, rows), _opaque(side * column), pictures, 0, (column, column, row))[starts]
+    strips = np.ascontiguousarray(strips)
+    each, across, down = strips.strides
+    patches = np.ndarray((len(starts), region, region, side * side), pictures.dtype, strips, 0, (each, down, across, column))
+    return patches.reshape(-1, region * region, side * side).swapaxes(1, 2)
+
+
+@cache
+def _opaque(size: int) -> np.dtype:
+    return np.dtype(f"V{size}")
 
 
 def grid_positions(side: int) -> Array:

@@ -9,7 +9,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from livefeat.vision.geometry import Rows
 from livefeat.vision.landmarks import LEFT_EYE, MOUTH_CENTER, NOSE_TIP, RIGHT_EYE, Array
+from livefeat.vision.picture import Pyramid
 
 
 class View(NamedTuple):
@@ -21,24 +23,32 @@ class View(NamedTuple):
     window: int
     """The side of the neighbourhood in which contrast is normalised."""
 
-    def to_frame(self, registration: Array) -> Array:
+    def to_frame(self, registration: Rows) -> Rows:
         """The map from this view's pixels to the frame's."""
-        (a, b, x), (c, d, y) = registration.tolist()
+        (a, b, x), (c, d, y) = registration
         k, corner = 1 / self.unit, (1 - self.side) / 2 / self.unit
-        return np.array(((a * k, b * k, x + (a + b) * corner), (c * k, d * k, y + (c + d) * corner)))
+        return (a * k, b * k, x + (a + b) * corner), (c * k, d * k, y + (c + d) * corner)
+
+    def sample(self, pyramid: Pyramid, registration: Rows) -> Array:
+        """This view of a face, as uint8."""
+        return pyramid.sample(self.to_frame(registration), self.side, self.side)
 
     def to_pixels(self, points: Array) -> Array:
         return points * self.unit + (self.side - 1) / 2
 
     def normalise(self, picture: Array) -> Array:
         """Remove the local mean of a uint8 picture and divide by the local contrast. The result is float32."""
+        return self.split(picture)[0]
+
+    def split(self, picture: Array) -> tuple[Array, Array]:
+        """The normalised picture, and the local contrast in grey levels."""
         window = (self.window, self.window)
         detail = picture.astype(np.float32)
         detail -= cv2.blur(detail, window)
         contrast: Array = cv2.blur(detail * detail, window)
         contrast += 2.0  # Grey levels squared: flat areas stay flat, yet a face in near darkness still shows.
         detail /= np.sqrt(contrast, out=contrast)
-        return detail
+        return detail, contrast
 
 
 COARSE = View(unit=5, side=14, window=3)

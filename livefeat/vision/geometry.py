@@ -1,25 +1,58 @@
 """Similarity and affine registration. Points are (..., n, 2) and maps are (..., 2, 3)."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from livefeat.vision.landmarks import Array
 
 
+Rows = Sequence[Sequence[float]]
+"""One 2x3 map as plain numbers, which are quicker to work with than a small array."""
+
+
+class Similarity(NamedTuple):
+    """The map z -> factor * z + centre, on points written as complex numbers."""
+
+    factor: complex
+    centre: complex
+
+    def rows(self) -> Rows:
+        factor, centre = self
+        return (factor.real, -factor.imag, centre.real), (factor.imag, factor.real, centre.imag)
+
+    def __call__(self, points: Array) -> Array:
+        return points * self.factor + self.centre
+
+    def undo(self, points: Array) -> Array:
+        return (points - self.centre) / self.factor
+
+    def after(self, first: "Similarity") -> "Similarity":
+        return Similarity(self.factor * first.factor, self.factor * first.centre + self.centre)
+
+
 def to_complex(points: Array) -> Array:
-    return points[..., 0] + 1j * points[..., 1]
+    """A view, where the points are contiguous float64."""
+    return np.ascontiguousarray(points, np.float64).view(np.complex128)[..., 0]
 
 
 def to_points(values: Array) -> Array:
-    return np.stack((values.real, values.imag), axis=-1)
+    """A view, where the values are contiguous complex128."""
+    return np.ascontiguousarray(values, np.complex128).view(np.float64).reshape(*values.shape, 2)
 
 
 def similarity_matrix(factor: Array | complex, shift: Array | complex) -> Array:
     """The map z -> factor * z + shift."""
     if isinstance(factor, complex):
-        return np.array(((factor.real, -factor.imag, shift.real), (factor.imag, factor.real, shift.imag)))
+        return np.array(Similarity(factor, complex(shift)).rows())
     columns = np.empty((*factor.shape, 3), np.complex128)
     columns[..., 0], columns[..., 1], columns[..., 2] = factor, 1j * factor, shift
     return columns.view(np.float64).reshape(*factor.shape, 3, 2).swapaxes(-1, -2)
+
+
+def matrices(similarities: Sequence[Similarity]) -> Array:
+    return np.array([each.rows() for each in similarities]).reshape(-1, 2, 3)
 
 
 def fit_similarity(source: Array, target: Array) -> Array:

@@ -18,15 +18,20 @@ class Model:
     prior: TransformPrior
     coarse: Detectors
     """The four large features, over the pyramid."""
+    sieve: Appearance
+    """A tiny network, which ranks their peaks."""
     place: Detectors
     """All twelve, around a promising place."""
     fine: Detectors
-    """All twelve, each in its confidence region."""
+    """All twelve, each in its confidence region, for a face that was just found."""
+    light: Detectors
+    """The same with fewer and smaller filters, for a face that is being tracked."""
     quick: Appearance
     """Judges every hypothesis and every tracked frame."""
     careful: Appearance
     """A larger network, which has the last word on new and doubtful faces."""
-    refinement: Refinement
+    fine_trust: Refinement
+    light_trust: Refinement
     signature: Signature
 
     @cached_property

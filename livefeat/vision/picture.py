@@ -7,7 +7,12 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from livefeat.vision.geometry import Rows
 from livefeat.vision.landmarks import Array
+
+_LONGEST_STEP = 1.9
+"""The most pixels of its source that one pixel of a face-space picture may span."""
+_WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 class Picture(ABC):
@@ -27,13 +32,20 @@ class Picture(ABC):
     def bgr(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         """A region as (rows, columns, 3) uint8."""
 
+    def reduced(self, x0: int, y0: int, x1: int, y1: int, shrink: int) -> Array:
+        """A grey region whose sides are multiples of an even `shrink`, as the mean of each cell's middle four pixels.
+
+        Where only those are read, the cost does not depend on the region's size.
+        """
+        return reduce(self.grey(x0, y0, x1, y1), shrink)
+
     def thumbnail(self, width: int, height: int) -> Array:
         """Grey samples on a regular grid over the frame. They are cheap, and they alias."""
         return cv2.resize(self.grey(0, 0, self.width, self.height), (width, height), interpolation=cv2.INTER_NEAREST)
 
     def warp_bgr(self, to_frame: Array, width: int, height: int) -> Array:
         """The colour half of `warp`, for a subclass that can warp first and convert afterwards."""
-        return _warp_region(self.bgr, footprint(self, to_frame, width, height), to_frame, width, height)
+        return _warp_region(self.bgr, to_frame, self, width, height)
 
 
 class ArrayPicture(Picture):
@@ -59,9 +71,18 @@ class ArrayPicture(Picture):
         region = self.image[y0:y1, x0:x1]
         return region if region.ndim == 3 else cv2.cvtColor(region, cv2.COLOR_GRAY2BGR)
 
+    def reduced(self, x0: int, y0: int, x1: int, y1: int, shrink: int) -> Array:
+        if shrink == 2 or self.image.ndim == 2:
+            return reduce(self.grey(x0, y0, x1, y1), shrink)
+        return cv2.cvtColor(reduce(self.image[y0:y1, x0:x1], shrink), cv2.COLOR_BGR2GRAY)
+
     def thumbnail(self, width: int, height: int) -> Array:
         samples = cv2.resize(self.image, (width, height), interpolation=cv2.INTER_NEAREST)
         return ArrayPicture(samples).grey(0, 0, width, height)
+
+
+def reduce(region: Array, shrink: int) -> Array:
+    return cv2.resize(region, (region.shape[1] // shrink, region.shape[0] // shrink))
 
 
 def as_picture(image: Array | Picture) -> Picture:
@@ -71,34 +92,42 @@ def as_picture(image: Array | Picture) -> Picture:
 class Pyramid:
     """A region of a frame and its successive halves, from which any scale can be sampled without aliasing."""
 
-    def __init__(self, region: Array, x0: int = 0, y0: int = 0) -> None:
+    def __init__(self, region: Array, x0: int = 0, y0: int = 0, shrink: int = 1) -> None:
         self._octaves = [region]
-        self._x0, self._y0 = x0, y0
+        self._x0, self._y0, self._shrink = x0, y0, shrink
 
-    def sample(self, to_frame: Array, width: int, height: int, longest_step: float = 1.9) -> Array:
+    @classmethod
+    def of(cls, picture: Picture, box: tuple[int, int, int, int], step: float) -> "Pyramid":
+        """Of a grey region, given as xyxy. It is read no finer than samples `step` pixels apart need."""
+        x0, y0, x1, y1 = box
+        shrink = 1
+        while step > _LONGEST_STEP * shrink and 2 * shrink <= min(x1 - x0, y1 - y0):
+            shrink *= 2
+        if shrink == 1:
+            return cls(picture.grey(x0, y0, x1, y1), x0, y0)
+        return cls(picture.reduced(x0, y0, x1 - (x1 - x0) % shrink, y1 - (y1 - y0) % shrink, shrink), x0, y0, shrink)
+
+    def sample(self, to_frame: Rows, width: int, height: int, longest_step: float = _LONGEST_STEP) -> Array:
         """Resample through the 2x3 map from the result's pixels to the frame's. Beyond the region its edge repeats.
 
         It reads the first octave in which one pixel of the result spans at most `longest_step` pixels.
         """
-        (a, b, x), (c, d, y) = to_frame.tolist()
+        (a, b, x), (c, d, y) = to_frame
         step = math.sqrt(abs(a * d - b * c))
-        octave, region, shrink = 0, self._octaves[0], 1
+        octave, region, shrink = 0, self._octaves[0], self._shrink
         while step > longest_step * shrink and min(region.shape[:2]) >= 2:
             octave, shrink = octave + 1, shrink * 2
             if octave == len(self._octaves):
-                rows, columns = region.shape[0] // 2, region.shape[1] // 2
-                even = region[: 2 * rows, : 2 * columns]
-                self._octaves.append(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA))
+                self._octaves.append(reduce(region[: region.shape[0] & -2, : region.shape[1] & -2], 2))
             region = self._octaves[octave]
         x, y = (x - self._x0 + 0.5) / shrink - 0.5, (y - self._y0 + 0.5) / shrink - 0.5
         matrix = np.array(((a / shrink, b / shrink, x), (c / shrink, d / shrink, y)))
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(region, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.warpAffine(region, matrix, (width, height), flags=_WARP, borderMode=cv2.BORDER_REPLICATE)
 
 
-def footprint(picture: Picture, to_frame: Array, width: int, height: int) -> tuple[int, int, int, int]:
+def footprint(picture: Picture, to_frame: Rows, width: int, height: int) -> tuple[int, int, int, int]:
     """The region, as xyxy, that a warp reads. It is never empty."""
-    (a, b, x), (c, d, y) = to_frame.tolist()
+    (a, b, x), (c, d, y) = to_frame
     pad = math.sqrt(abs(a * d - b * c)) + 2
     a, b, c, d = a * (width - 1) / 2, b * (height - 1) / 2, c * (width - 1) / 2, d * (height - 1) / 2
     x, y, across, down = x + a + b, y + c + d, abs(a) + abs(b) + pad, abs(c) + abs(d) + pad
@@ -114,8 +143,10 @@ def warp(picture: Picture, to_frame: Array, width: int, height: int, *, colour: 
     """
     if colour:
         return picture.warp_bgr(to_frame, width, height)
-    return _warp_region(picture.grey, footprint(picture, to_frame, width, height), to_frame, width, height)
+    return _warp_region(picture.grey, to_frame, picture, width, height)
 
 
-def _warp_region(read: Callable[..., Array], box: tuple[int, ...], to_frame: Array, width: int, height: int) -> Array:
-    return Pyramid(read(*box), box[0], box[1]).sample(to_frame, width, height, longest_step=1.5)
+def _warp_region(read: Callable[..., Array], to_frame: Array, picture: Picture, width: int, height: int) -> Array:
+    rows = to_frame.tolist()
+    box = footprint(picture, rows, width, height)
+    return Pyramid(read(*box), box[0], box[1]).sample(rows, width, height, longest_step=1.5)

@@ -1,6 +1,7 @@
 """The decimated multi-resolution search: places that may hold a face, and each feature's candidates there."""
 
 import math
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from livefeat.vision.detectors import STRIDE, Detectors, grid_positions
 from livefeat.vision.face_space import COARSE, PLACE
-from livefeat.vision.geometry import similarity_matrix
+from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array, default_min_face
 from livefeat.vision.picture import Pyramid
 
@@ -122,8 +123,8 @@ class Atlas:
         for level, (x, y, w, h) in enumerate(boxes):
             factor = complex(area.turn * step * LEVEL_STEP**level)
             corner = area.centre - factor * complex(w - 1, h - 1) / 2
-            pixels[y : y + h, x : x + w] = pyramid.sample(similarity_matrix(factor, corner), w, h)
-            self._maps.append((factor, corner - factor * complex(x, y)))
+            pixels[y : y + h, x : x + w] = pyramid.sample(Similarity(factor, corner).rows(), w, h)
+            self._maps.append(Similarity(factor, corner - factor * complex(x, y)))
         self.picture = COARSE.normalise(pixels)
 
     def peaks(self, detectors: Detectors, threshold: float, limit: int) -> tuple[Array, Array, Array]:
@@ -139,11 +140,19 @@ class Atlas:
         found = found[np.argsort(-total.ravel()[found], kind="stable")[:limit]]
         return found // columns, found % columns, total.ravel()[found]
 
-    def places(self, rows: Array, columns: Array) -> Array:
-        """The similarity registrations (n, 2, 3) that peaks stand for."""
-        factor, shift = np.array(self._maps)[self.owner[rows, columns]].T
-        centres = STRIDE * (columns + 1j * rows) + (1 + 1j) * (COARSE.side - 1) / 2
-        return similarity_matrix(factor * COARSE.unit, factor * centres + shift)
+    def views(self, rows: Array, columns: Array) -> Array:
+        """The normalised COARSE views (n, side, side) at positions."""
+        down, across = self.picture.strides
+        shape, steps = (*self.owner.shape, COARSE.side, COARSE.side), (STRIDE * down, STRIDE * across, down, across)
+        return np.ndarray(shape, self.picture.dtype, self.picture, 0, steps)[rows, columns]
+
+    def places(self, rows: Array, columns: Array) -> list[Similarity]:
+        """The registrations that peaks stand for."""
+        middle = (1 + 1j) * (COARSE.side - 1) / 2
+        return [
+            self._maps[self.owner.item(row, column)].after(Similarity(COARSE.unit, STRIDE * complex(column, row) + middle))
+            for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
+        ]
 
 
 @cache
@@ -154,14 +163,14 @@ def _neighbourhoods(side: int) -> tuple[Array, Array]:
     return neighbours, grid_positions(side) * (STRIDE / PLACE.unit)
 
 
-def place_pictures(pyramid: Pyramid, places: Array) -> Array:
-    """The normalised PLACE views (n, side, side) of registrations (n, 2, 3)."""
-    return np.array([PLACE.normalise(pyramid.sample(PLACE.to_frame(p), PLACE.side, PLACE.side)) for p in places])
+def place_pictures(pyramid: Pyramid, places: Sequence[Similarity]) -> Array:
+    """The places' normalised PLACE views (n, side, side)."""
+    return np.array([PLACE.normalise(PLACE.sample(pyramid, place.rows())) for place in places])
 
 
 def find_candidates(detectors: Detectors, pictures: Array, count: int = 2) -> Candidates:
     """Score all twelve features over PLACE views, and take each one's `count` best peaks to sub-pixel positions."""
-    scores = detectors.scan(pictures)
+    scores = np.ascontiguousarray(detectors.scan(pictures))
     features, places, side, _ = scores.shape
     neighbours, grid = _neighbourhoods(side)
     maps = scores.reshape(features * places, -1).copy()

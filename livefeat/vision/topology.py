@@ -5,22 +5,20 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from livefeat.vision.geometry import similarity_matrix, to_complex, to_points
+from livefeat.vision.geometry import Similarity, similarity_matrix, to_complex, to_points
 from livefeat.vision.landmarks import LARGE_FEATURES, POINT_COUNT, Array
 
-_SMALL_FEATURES = [point for point in range(POINT_COUNT) if point not in LARGE_FEATURES]
+_EACH = np.arange(POINT_COUNT)
 _REGISTRATION_SLACK = 0.15
 """How far off, in face-space units, the registration in which candidates are compared may be."""
 _CANDIDATE_NOISE = 0.05
 
 
-def _coordinates(points: list[int]) -> Array:
-    return (2 * np.array(points)[:, None] + (0, 1)).ravel()
-
-
 @cache
 def _combinations(candidates: int) -> Array:
-    return np.indices((candidates,) * len(LARGE_FEATURES)).reshape(len(LARGE_FEATURES), -1).T
+    """(candidates^4, 4) every choice of a candidate for each large feature, as flat indices."""
+    choices = np.indices((candidates,) * len(LARGE_FEATURES)).reshape(len(LARGE_FEATURES), -1).T
+    return np.ascontiguousarray(choices + candidates * np.array(LARGE_FEATURES))
 
 
 @dataclass
@@ -35,13 +33,13 @@ class Topology:
         mean = to_complex(self.mean.astype(np.float64))
         return np.stack((mean.conj() / (abs(mean) ** 2).sum(), np.full(POINT_COUNT, 1 / POINT_COUNT)), axis=1)
 
-    def similarity(self, points: Array) -> Array:
-        """(..., 12, 2) -> complex (..., 2): the factor and the shift that best take the mean face to the points."""
-        return np.ascontiguousarray(points, np.float64).view(np.complex128)[..., 0] @ self._projection
+    def similarity(self, points: Array) -> Similarity:
+        """The least-squares registration of twelve complex points."""
+        return Similarity(*points.dot(self._projection).tolist())
 
     def register(self, points: Array) -> Array:
-        """The least-squares similarity registration (..., 2, 3) of points (..., 12, 2)."""
-        return similarity_matrix(*self.similarity(points).T)
+        """The same as matrices (..., 2, 3), for points (..., 12, 2)."""
+        return similarity_matrix(*(to_complex(points) @ self._projection).T)
 
     def _with_slack(self, slack: float) -> Array:
         """The covariance when shift, scale and rotation are uncertain too."""
@@ -52,31 +50,26 @@ class Topology:
     @cached_property
     def precision(self) -> Array:
         """(24, 24) the inverse covariance, indifferent to small similarity motions."""
-        return np.linalg.inv(self._with_slack(10.0))
+        return np.linalg.inv(self._with_slack(10.0)).astype(np.float32)
 
     @cached_property
     def _selection(self) -> tuple[Array, Array, Array]:
-        """The large features' precision, the regression of the others on them, and the variance that it leaves."""
+        """The large features' precision, the regression of all on them, and half the precision that this leaves."""
         covariance = self._with_slack(_REGISTRATION_SLACK) + _CANDIDATE_NOISE**2 * np.eye(2 * POINT_COUNT)
-        large, small = _coordinates(LARGE_FEATURES), _coordinates(_SMALL_FEATURES)
+        large = (2 * np.array(LARGE_FEATURES)[:, None] + (0, 1)).ravel()
         precision = np.linalg.inv(covariance[np.ix_(large, large)])
-        regression = covariance[np.ix_(small, large)] @ precision
-        left = covariance[np.ix_(small, small)] - regression @ covariance[np.ix_(large, small)]
-        return precision, regression, left.diagonal().reshape(-1, 1, 2)
+        regression = covariance[:, large] @ precision
+        left = (covariance - regression @ covariance[large]).diagonal()
+        return precision, regression, (0.5 / np.maximum(left, 1e-9)).reshape(POINT_COUNT, 2, 1)
 
     def select(self, candidates: Array, scores: Array) -> Array:
-        """The most likely combination (12, 2) among face-space candidates (12, n, 2) with log likelihoods (12, n).
+        """The most likely combination (12,) among complex face-space candidates (12, n) with log likelihoods (12, n).
 
         Every combination of the four large features is tried. Each other feature is then chosen given those four.
         """
-        precision, regression, variance = self._selection
-        offsets = candidates - self.mean[:, None]
-        combinations = _combinations(scores.shape[1])
-        shapes = offsets[LARGE_FEATURES, combinations].reshape(len(combinations), -1)
-        totals = scores[LARGE_FEATURES, combinations].sum(axis=1) - 0.5 * (shapes @ precision * shapes).sum(axis=1)
-        best = totals.argmax()
-        misses = offsets[_SMALL_FEATURES] - (regression @ shapes[best]).reshape(-1, 1, 2)
-        chosen = np.empty(POINT_COUNT, np.intp)
-        chosen[LARGE_FEATURES] = combinations[best]
-        chosen[_SMALL_FEATURES] = (scores[_SMALL_FEATURES] - 0.5 * (misses**2 / variance).sum(axis=2)).argmax(axis=1)
-        return candidates[np.arange(POINT_COUNT), chosen]
+        precision, regression, weights = self._selection
+        offsets, combinations = candidates - to_complex(self.mean)[:, None], _combinations(scores.shape[1])
+        shapes = offsets.take(combinations).view(np.float64)
+        totals = np.add.reduce(scores.take(combinations), 1) - 0.5 * np.add.reduce(shapes.dot(precision) * shapes, 1)
+        misses = to_points(offsets) - regression.dot(shapes[totals.argmax()]).reshape(-1, 1, 2)
+        return candidates[_EACH, (scores - (misses**2 @ weights)[..., 0]).argmax(axis=1)]
