@@ -65,11 +65,11 @@ class TurnedPicture(Picture):
     def thumbnail(self, width: int, height: int) -> Array:
         return self._turn(self._stored.thumbnail(*((height, width) if self._orientation.swap else (width, height))))
 
-    def warp_bgr(self, to_frame: Array, width: int, height: int) -> Array:
+    def warp_bgr(self, to_frame: Array, width: int, height: int, longest_step: float) -> Array:
         swap, mirror_x, mirror_y = self._orientation
         x = (0, 0, self.width - 1) - to_frame[0] if mirror_x else to_frame[0]
         y = (0, 0, self.height - 1) - to_frame[1] if mirror_y else to_frame[1]
-        return warp(self._stored, np.array((y, x) if swap else (x, y)), width, height, colour=True)
+        return warp(self._stored, np.array((y, x) if swap else (x, y)), width, height, colour=True, longest_step=longest_step)
 
     def _stored_region(self, x0: int, y0: int, x1: int, y1: int) -> tuple[int, int, int, int]:
         swap, mirror_x, mirror_y = self._orientation
@@ -109,8 +109,8 @@ class FittedPicture(Picture):
             return self.stored.thumbnail(width, height)
         return super().thumbnail(width, height)
 
-    def warp_bgr(self, to_frame: Array, width: int, height: int) -> Array:
-        return warp(self.stored, compose(self._to_stored(0, 0), to_frame), width, height, colour=True)
+    def warp_bgr(self, to_frame: Array, width: int, height: int, longest_step: float) -> Array:
+        return warp(self.stored, compose(self._to_stored(0, 0), to_frame), width, height, colour=True, longest_step=longest_step)
 
     def _bars(self) -> tuple[float, float]:
         return (self.width - self.inner_width) / 2, (self.height - self.inner_height) / 2

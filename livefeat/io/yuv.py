@@ -71,12 +71,12 @@ class YuvPicture(Picture):
             layers.append(region[y0 - top * step_y : y1 - top * step_y, x0 - left * step_x : x1 - left * step_x])
         return self._to_bgr(layers)
 
-    def warp_bgr(self, to_frame: Array, width: int, height: int) -> Array:
+    def warp_bgr(self, to_frame: Array, width: int, height: int, longest_step: float) -> Array:
         steps = np.array(self._steps)
         to_chroma = to_frame / steps[:, None]
         to_chroma[:, 2] += 0.5 / steps - 0.5
-        chroma = [warp(plane, to_chroma, width, height) for plane in self._chroma()]
-        return self._to_bgr([warp(self._luma, to_frame, width, height), *chroma])
+        chroma = [warp(plane, to_chroma, width, height, longest_step=longest_step) for plane in self._chroma()]
+        return self._to_bgr([warp(self._luma, to_frame, width, height, longest_step=longest_step), *chroma])
 
     def _chroma(self) -> list["_Plane"]:
         return [_Plane(plane, self._bits) for plane in self._planes[1:3]]

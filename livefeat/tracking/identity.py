@@ -14,9 +14,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from livefeat.vision.appearance import EYE_OPENNESS, LOG_ERROR, PITCH, YAW
+from livefeat.vision.appearance import EYE_OPENNESS, LOG_ERROR, PITCH, POINTS, YAW
 from livefeat.vision.fitting import Fit
-from livefeat.vision.geometry import Similarity, matrices, to_points
+from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array
 from livefeat.vision.model import Model
 from livefeat.vision.picture import Picture, warp
@@ -33,9 +33,10 @@ _DISSOLVE = 0.85
 """Seconds. Looks younger than this may already be of the person who is fading in."""
 
 _POINTS_OF_PART = np.arange(3)[:, None] == PART_OF_POINT
-_COLOUR_GRID = 12, 20
-_GRID_TO_FACE = Similarity(1 / 4, -11 / 8 - 15j / 8)
-_HAIR, _FACE, _CLOTHES = np.s_[0:2, 4:8], np.s_[7:10, 4:8], np.s_[18:20, :]
+_WHOLE = np.ones(3, bool)
+_COLOUR_GRID = 36, 60
+_GRID_TO_FACE = Similarity(1 / 12, -35 / 24 - 47j / 24)
+_HAIR, _FACE, _CLOTHES = np.s_[0:6, 12:24], np.s_[21:30, 12:24], np.s_[54:60, :]
 
 
 class Look:
@@ -44,14 +45,20 @@ class Look:
     def __init__(self, model: Model, picture: Picture | None, fit: Fit) -> None:
         self.model, self.fit, self._picture = model, fit, picture
 
-    @cached_property
+    @property
+    def is_whole(self) -> bool:
+        return all(self.fit.visible)
+
+    @property
     def shown(self) -> Array:
         """(3,) which parts are wholly visible."""
-        return ~(_POINTS_OF_PART @ ~self.fit.visible)
+        return _WHOLE if self.is_whole else ~(_POINTS_OF_PART @ ~np.array(self.fit.visible))
 
     @cached_property
     def vectors(self) -> Array:
-        return self.model.signature.describe(self.fit.view, to_points(self.fit.shape)) * self.shown[:, None]
+        judgement = self.fit.judgement
+        vectors = self.model.signature.describe(judgement.view, judgement.verdict[POINTS].reshape(-1, 2))
+        return vectors if self.is_whole else vectors * self.shown[:, None]
 
     @property
     def bearing(self) -> list[float]:
@@ -68,8 +75,9 @@ class Look:
     def colours(self) -> Array:
         """(3, 3) the log of the mean BGR of the hair, the face and the clothes."""
         assert self._picture
-        grid = warp(self._picture, matrices([self.fit.viewpoint.after(_GRID_TO_FACE)])[0], *_COLOUR_GRID, colour=True)
-        return np.log(np.array([cv2.mean(grid[cell])[:3] for cell in (_HAIR, _FACE, _CLOTHES)]) + 20)
+        to_frame = np.array(self.fit.viewpoint.after(_GRID_TO_FACE).rows())
+        grid = warp(self._picture, to_frame, *_COLOUR_GRID, colour=True, longest_step=math.inf)
+        return np.array([[math.log(mean + 20) for mean in cv2.mean(grid[cell])[:3]] for cell in (_HAIR, _FACE, _CLOTHES)])
 
 
 class _Memory(NamedTuple):
@@ -104,29 +112,37 @@ class Identity:
         self._memories = deque([_Memory(look.vectors, look.shown, look.colours, look.bearing, time)], _REMEMBERED)
         self._latest = look.fit
         """Not the look itself, which would keep its frame alive."""
+        self._remembered = look.fit.judgement
         self._constancy = 1.5
         """The recent likeness of each whole memory to the one before."""
 
     def _is_due(self, look: Look, time: float) -> bool:
         # A long cover must not push the whole face out of memory.
         wanted = time >= self._memories[-1].time + _REMEMBER_EVERY
-        return wanted and bool(look.shown.all() or len(self._memories) < _REMEMBERED // 4)
+        return wanted and (look.is_whole or len(self._memories) < _REMEMBERED // 4)
 
     def learn(self, look: Look, time: float) -> None:
         self._latest = look.fit
-        if self._is_due(look, time):
-            if look.shown.all() and self._memories[-1].shown.all():
-                self._constancy += 0.6 * (float(np.vdot(look.vectors, self._memories[-1].vectors)) - self._constancy)
-            self._memories.append(_Memory(look.vectors, look.shown, look.colours, look.bearing, time))
+        if not self._is_due(look, time):
+            return
+        last = self._memories[-1]
+        if look.fit.judgement is self._remembered:
+            self._memories.append(last._replace(time=time))
+            return
+        if look.shown is last.shown is _WHOLE:
+            self._constancy += 0.6 * (float(np.vdot(look.vectors, last.vectors)) - self._constancy)
+        self._memories.append(_Memory(look.vectors, look.shown, look.colours, look.bearing, time))
+        self._remembered = look.fit.judgement
 
     def continues(self, look: Look, time: float) -> bool:
         """Whether the face that was followed from the previous frame is still the same person."""
-        if self._is_due(look, time) and self._has_dissolved(look, time):
+        now, before = look.fit.judgement, self._latest.judgement
+        if now is not self._remembered and self._is_due(look, time) and self._has_dissolved(look, time):
             while self._memories[-1].time >= time - _DISSOLVE:
                 self._memories.pop()
-            self._latest = replace(self._latest, visible=np.zeros_like(self._latest.visible))
+            self._latest = replace(self._latest, visible=[False] * len(self._latest.visible))
             return False
-        if look.fit.judgement is self._latest.judgement or _distance(look.fit.view, self._latest.judgement.view) < _SAME_PICTURE:
+        if now is before or _distance(now.view, before.view) < _SAME_PICTURE:
             return True
         latest = Look(look.model, None, self._latest)
         products, shared = (look.vectors * latest.vectors).sum(axis=1), np.count_nonzero(look.shown & latest.shown)
@@ -150,7 +166,7 @@ class Identity:
         if len(past) < 2 or any(np.vdot(look.vectors, memory.vectors) > _STEADY_BAR - 0.4 for memory in past):
             return False
         likeness, gap = _compare(look, past)
-        whole = look.shown.all() and all(memory.shown.all() for memory in past)
+        whole = look.is_whole and all(memory.shown.all() for memory in past)
         return bool(whole and gap > 0.25 and likeness < self._plain_bar(look) - 0.4)
 
     def _known(self, latest: Look) -> list[_Memory]:

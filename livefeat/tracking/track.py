@@ -29,18 +29,19 @@ def _evidence(fit: Fit, triplet: Array) -> Evidence:
     return Evidence(to_points(regions), likelihoods.reshape(-1, REGION, REGION), to_points(fit.viewpoint(triplet)))
 
 
-def make_face(number: int, fit: Fit, triplet: Array, points: Array, state: State) -> Face:
-    verdict, across = fit.judgement.outputs, points.item(LEFT_EYE_OUTER) - points.item(RIGHT_EYE_OUTER)
+def make_face(number: int, fit: Fit, triplet: Array, points: list[complex], state: State) -> Face:
+    verdict, across = fit.judgement.outputs, points[LEFT_EYE_OUTER] - points[RIGHT_EYE_OUTER]
+    both = np.array(points + fit.points, np.complex128).view(np.float64).reshape(2, -1, 2)
     return Face(
-        id=number,
-        points=to_points(points.copy()),
-        visible=fit.visible.copy(),
-        score=1 / (1 + math.exp(-verdict[out.FACE])),
-        pose=Pose(verdict[out.YAW], verdict[out.PITCH], math.degrees(cmath.phase(across))),
-        eye_openness=max(verdict[out.EYE_OPENNESS], 0.0),
-        raw_points=to_points(fit.points.copy()),
-        state=state,
-        evidence=partial(_evidence, fit, triplet),
+        number,
+        both[0],
+        np.array(fit.visible, bool),
+        1 / (1 + math.exp(-verdict[out.FACE])),
+        Pose(verdict[out.YAW], verdict[out.PITCH], math.degrees(cmath.phase(across))),
+        max(verdict[out.EYE_OPENNESS], 0.0),
+        both[1],
+        state,
+        partial(_evidence, fit, triplet),
     )
 
 
@@ -52,7 +53,7 @@ class Track:
         """0 until it is given one."""
         self.identity, self.fit, self.triplet = Identity(look, time), found.fit, found.triplet
         self.state: State = "acquired"
-        self.followed, self.proven = True, found.fit.is_face(BEYOND_DOUBT)
+        self.followed, self.proven = True, found.fit.judgement.odds > BEYOND_DOUBT
         self.born = self.first_seen = self.seen = time
         """When this unbroken run of frames began, when the person was first seen, and when last."""
         self.sought = -math.inf
@@ -69,10 +70,11 @@ class Track:
         seconds, points = time - self.seen, fit.points
         if seconds > 0:
             self._velocity = 0.3 * self._velocity + 0.6 * (centre - self.centre) / seconds
-            if smoothing:
-                points = smooth(self._points, points, fit.judgement.errors * abs(factor), seconds)
+            # A new face was placed by other detectors, and the step from those is no motion to be eased.
+            if smoothing and self.fit.anchor:
+                points = smooth(self._points, points, fit.judgement.errors, abs(factor), seconds)
         self.factor, self.centre, self._points, self.seen = factor, centre, points, time
-        self.fit, self.proven = fit, self.proven or fit.is_face(BEYOND_DOUBT)
+        self.fit, self.proven = fit, self.proven or fit.judgement.odds > BEYOND_DOUBT
         self.identity.learn(look, time)
         if self.id:
             self.state = "tracked"

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Collection
+from operator import attrgetter
 
 from livefeat.model_file import load_model
 from livefeat.tracking.identity import Look
@@ -10,7 +11,7 @@ from livefeat.tracking.lookout import Lookout, around
 from livefeat.tracking.track import Track, make_face
 from livefeat.vision.acquisition import NEW_FACE, Acquired, acquire, stands_alone
 from livefeat.vision.face import Face
-from livefeat.vision.fitting import fit_faces
+from livefeat.vision.fitting import follow_faces
 from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Picture, as_picture
@@ -21,6 +22,7 @@ _SOUGHT_NEARBY_FOR, _REMEMBERED_FOR = 1.0, 5.25
 """Seconds after a face was last seen."""
 _HELD_BACK_FOR, _COMPARED_FOR = 0.065, 2.0
 """Seconds after a face was found."""
+_ID = attrgetter("id")
 
 
 def _check_limits(max_faces: int, min_face: float | None) -> None:
@@ -93,9 +95,12 @@ class Tracker:
         self._tracks = [t for t in self._tracks if time - t.seen <= _REMEMBERED_FOR and (t.id or t.followed)]
 
         looks = self._follow(picture, time)
-        self._search(picture, self._lookout, looks, time)
-        self._identify(looks, time)
-        return sorted((track.face() for track in looks if track.id), key=lambda face: face.id)
+        if not (looks and len(looks) == len(self._tracks) and self._lookout.is_resting(time)):
+            self._search(picture, self._lookout, looks, time)
+            self._identify(looks, time)
+        elif not all(map(_ID, looks)):
+            self._identify(looks, time)
+        return [track.face() for track in sorted(looks, key=_ID) if track.id]
 
     def _start(self, picture: Picture, found: Acquired, looks: dict[Track, Look], time: float) -> None:
         look = Look(self._model, picture, found.fit)
@@ -109,20 +114,19 @@ class Tracker:
         if not tracks:
             return looks
         sightings = []
-        expected = [track.registration(time) for track in tracks]
-        fits = fit_faces(self._model, picture, expected, [track.fit.judgement for track in tracks])
-        for track, fit in zip(tracks, fits, strict=True):
-            track.followed = False
-            if fit and (track.proven or fit.is_face(NEW_FACE)):
+        fits = follow_faces(self._model, picture, [(track.registration(time), track.fit) for track in tracks])
+        for index, track in enumerate(tracks):
+            track.followed, fit = False, fits.get(index)
+            if fit and (track.proven or fit.judgement.odds > NEW_FACE):
                 look = Look(self._model, picture, fit)
                 sightings.append((track.identity.continues(look, time), track, fit, look))
 
         # Where two tracks end on one face, it goes to the one that it resembles, or else to the one in front.
         if len(sightings) > 1:
-            sightings.sort(key=lambda sighting: (not sighting[0], -sum(sighting[2].visible.tolist())))
+            sightings.sort(key=lambda sighting: (not sighting[0], -sum(sighting[2].visible)))
         taken: list[Similarity] = []
         for same, track, fit, look in sightings:
-            if stands_alone(fit, taken) and (same or fit.is_face(NEW_FACE)):
+            if stands_alone(fit, taken) and (same or fit.judgement.odds > NEW_FACE):
                 taken.append(fit.registration)
                 if same:
                     track.advance(fit, look, time, self._smooth)
@@ -147,8 +151,8 @@ class Tracker:
             track = min(sought, key=lambda track: track.sought)
             track.sought = time
             search(around(track.factor, track.centre, time - track.seen), True, track.registration(track.seen))
-        if len(looks) < self._max_faces:
-            search(*lookout.turn(picture, [(track.factor, track.centre) for track in looks], time))
+        if len(looks) < self._max_faces and not (looks and lookout.is_resting(time)):
+            search(*lookout.turn(picture, [track.fit.registration for track in looks], time))
 
     def _identify(self, looks: dict[Track, Look], time: float) -> None:
         """Give each young track the id of the lost one that it resembles most, or else a new id.
@@ -165,6 +169,6 @@ class Tracker:
                 young.remove(new)
                 self._tracks.remove(old)
         for track in looks:
-            if not track.id and (not lost or looks[track].shown.all() or time - track.born >= _HELD_BACK_FOR):
+            if not track.id and (not lost or looks[track].is_whole or time - track.born >= _HELD_BACK_FOR):
                 self._last_id += 1
                 track.id = self._last_id

@@ -10,7 +10,7 @@ from livefeat.vision.detectors import Detectors
 from livefeat.vision.face_space import APPEARANCE, FINE, halve
 from livefeat.vision.geometry import to_complex
 from livefeat.vision.landmarks import MIRRORED, POINT_COUNT, Array
-from livefeat.vision.refinement import Refinement, Regions, Solver
+from livefeat.vision.refinement import Refinement, Regions, Solution
 
 _KINDS = np.unique(np.minimum(np.arange(POINT_COUNT), MIRRORED), return_inverse=True)[1].repeat(2)
 """A feature and its mirror image share a gain."""
@@ -43,7 +43,7 @@ def _weigh(context: Context, detectors: Detectors, appearance: Appearance, progr
 
     def error(log_gains: Array) -> float:
         trust = weighted(log_gains)
-        points = [Solver(trust, topology, verdict, expected).solve(found) for _, verdict, expected, found in rows]
+        points = [Solution(trust, topology, *row[1:]).points for row in rows]
         return float(100 * abs(np.array(points) - to_complex(truth)).mean())
 
     start = np.append(np.full(_KINDS.max() + 1, -0.5), -2.5)

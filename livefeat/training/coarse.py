@@ -1,5 +1,7 @@
 """Fits the coarse detectors of the four large features."""
 
+import math
+
 import numpy as np
 import torch
 from torch.nn.functional import softplus
@@ -12,10 +14,9 @@ from livefeat.training.tuning import Tuner
 from livefeat.vision.detectors import STRIDE, Detectors
 from livefeat.vision.face_space import COARSE
 from livefeat.vision.landmarks import LARGE_FEATURES, Array
-from livefeat.vision.search import COARSE_CELLS, HIDDEN_SCORE
+from livefeat.vision.search import COARSE_CELLS, HIDDEN_SCORE, LEVEL_STEP, coarse_inset
 
-_PATCH = COARSE.side - 2 * STRIDE
-_FILTERS, _RATE = 4, 0.02
+_PATCH, _FILTERS, _RATE = 8, 4, 0.02
 _ROUNDS, _BATCH = 6, 256
 _SURROUND = 2
 """Pixels drawn around a view, so that its contrast is normalised as it is inside a frame."""
@@ -23,7 +24,8 @@ _SURROUND = 2
 
 def _patches(views: Array) -> Array:
     """Packed COARSE views (n, side, side) -> each feature's patches (4, pixels, n)."""
-    cut = [views[:, STRIDE * y :, STRIDE * x :][:, :_PATCH, :_PATCH] for x, y in COARSE_CELLS]
+    inset = coarse_inset(_PATCH)
+    cut = [views[:, inset + STRIDE * y :, inset + STRIDE * x :][:, :_PATCH, :_PATCH] for x, y in COARSE_CELLS]
     return unpack(np.stack(cut)).reshape(len(cut), len(views), -1).swapaxes(1, 2)
 
 
@@ -31,7 +33,7 @@ def draw_faces(context: Context, augmenter: Augmenter, count: int, slack: float,
     """Packed COARSE views, off by up to `slack` half steps of the search, and which large features they show."""
     wide, views, flags = COARSE._replace(side=COARSE.side + 2 * _SURROUND), [], []
     for _ in context.steps(count, 0, 0.4):
-        sample = augmenter.draw(augmenter.search_error(0.21 * slack, 0.15 * slack), 116, cover=cover)
+        sample = augmenter.draw(augmenter.search_error(0.21 * slack, math.log(LEVEL_STEP) / 2 * slack), 116, cover=cover)
         if sample.visible[LARGE_FEATURES].sum() >= 2:
             views.append(
                 pack(wide.normalise(resample(sample.picture, wide))[_SURROUND:-_SURROUND, _SURROUND:-_SURROUND])
@@ -58,9 +60,9 @@ def fit_coarse(context: Context) -> dict[str, Detectors]:
     others = mine(None, context.scaled(1000, 10))
     anything = _patches(others)[0].T
     own = zip(_patches(faces[:40_000]), visible[:40_000].T, strict=True)
-    tuner = Tuner(share([fit_detector(p.T[seen], anything, 70, _FILTERS) for p, seen in own]), anything, _RATE)
+    tuner = Tuner(share([fit_detector(p.T[seen], anything, 48, _FILTERS) for p, seen in own]), anything, _RATE)
 
-    steps, each = context.scaled(3000, 40), range(len(LARGE_FEATURES))
+    steps, each = context.scaled(4000, 40), range(len(LARGE_FEATURES))
     for turn in context.steps(_ROUNDS, 0.4, 1):
         if turn:
             others = np.concatenate((others, mine(tuner.result(), context.scaled(1500, 10))))

@@ -9,7 +9,7 @@ from livefeat.training.augment import Augmenter, Jitter
 from livefeat.training.context import Context, pack, unpack
 from livefeat.training.gaussian import fit_detector, stack
 from livefeat.training.tuning import Tuner, gaussian_targets
-from livefeat.vision.detectors import Detectors, grid_positions, region_patches
+from livefeat.vision.detectors import Detectors, grid_positions, region_patches, region_pixels
 from livefeat.vision.face_space import FINE
 from livefeat.vision.landmarks import POINT_COUNT, Array
 from livefeat.vision.refinement import REGION
@@ -20,7 +20,7 @@ class Bank(NamedTuple):
     filters: int
 
 
-BANKS = {"fine": Bank(16, 16), "light": Bank(10, 8)}
+BANKS = {"fine": Bank(16, 16), "light": Bank(8, 8)}
 _BATCH, _RATE = 64, 0.008
 TRACKING = Jitter(shift=0.03, log_scale=0.03, degrees=2.5)
 """How wrong the registration is in a frame that is being tracked."""
@@ -38,7 +38,7 @@ class Faces(NamedTuple):
         corners = self.pixels[chosen] - reach / 2
         rounded = np.clip(np.rint(corners + shifts), 0, FINE.side - 1 - reach)
         starts = rounded.astype(np.intp) @ (1, FINE.side) + FINE.side**2 * np.arange(len(chosen))[:, None]
-        patches = region_patches(unpack(self.pictures[chosen]), starts.T.ravel(), region, side)
+        patches = region_patches(unpack(self.pictures[chosen]), region_pixels(starts.T.ravel(), region, side, FINE.side))
         return patches.reshape(POINT_COUNT, len(chosen), side**2, -1), (corners - rounded).swapaxes(0, 1)
 
     def examples(self, count: int, side: int, rng: np.random.Generator) -> tuple[list[Array], Array]:

@@ -1,5 +1,7 @@
 """The closed-form fit of likelihood-ratio detectors."""
 
+from dataclasses import astuple
+
 import numpy as np
 from scipy.linalg import block_diag, eigh
 
@@ -44,4 +46,4 @@ def share(detectors: list[Detectors]) -> Detectors:
 
 def stack(detectors: list[Detectors]) -> Detectors:
     """Detectors that each read their own patches."""
-    return Detectors(*(np.stack(arrays) for arrays in zip(*(vars(d).values() for d in detectors), strict=True)))
+    return Detectors(*(np.stack(arrays) for arrays in zip(*(astuple(d) for d in detectors), strict=True)))

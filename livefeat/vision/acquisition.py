@@ -1,13 +1,14 @@
 """Finds faces without a previous frame: places, candidates, triplets, appearance, topology selection."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from livefeat.vision.appearance import FACE, POINTS, VISIBLE
 from livefeat.vision.face_space import APPEARANCE
-from livefeat.vision.fitting import Fit, fit_faces
+from livefeat.vision.fitting import Fit, fit_face
 from livefeat.vision.geometry import Similarity, compose, matrices, to_complex, transform
 from livefeat.vision.landmarks import POINT_COUNT, Array
 from livefeat.vision.model import Model
@@ -23,12 +24,13 @@ class _Bars(NamedTuple):
     """The coarse detectors' score."""
     sieve: float
     evidence: float
-    """Of its best hypothesis."""
+    """Of its best hypothesis, with the sieve's word added where that is in favour."""
     odds: float
     """The log of the product of that hypothesis's appearance odds and its transform's probability."""
 
 
-_GLANCE, _INSIST = _Bars(0.5, -0.5, 28.0, -1.0), _Bars(-3.0, -5.0, 10.0, -3.0)
+_GLANCE, _INSIST = _Bars(1.0, 0.0, 28.0, -1.0), _Bars(-3.0, -5.0, 10.0, -3.0)
+_SIEVE_WEIGHT = 4.0
 _MOST_PEAKS = 400
 _BATCH, _FRUITLESS_BATCHES = 6, 4
 """Places are taken best first, a batch at a time, until so many batches in a row have held no face."""
@@ -36,6 +38,11 @@ _OWN_GROUND = 1.1
 """The radius around a face, in face-space units, in which no other face can show."""
 NEW_FACE, BEYOND_DOUBT = 2.0, 6.0
 """The least log odds at which the careful network's word makes a face, and a sure one."""
+
+
+class _Place(NamedTuple):
+    odds: float
+    registration: Similarity
 
 
 class Acquired(NamedTuple):
@@ -57,7 +64,7 @@ def stands_alone(fit: Fit, taken: Sequence[Similarity]) -> bool:
     """Whether what shows of a fitted face is clear of the taken faces. One eye cannot serve two."""
     if not taken:
         return True
-    shown = fit.points[fit.visible].tolist()
+    shown = list(compress(fit.points, fit.visible))
     middle = sum(shown) / len(shown)
     return all(abs(centre - middle) > _OWN_GROUND * abs(factor) for factor, centre in taken)
 
@@ -77,18 +84,19 @@ class _Places:
         self._sieve, self._atlas, self._least = model.sieve, atlas, bars.sieve
         self._rows, self._columns, self._peaks = atlas.peaks(model.coarse, bars.peak, _MOST_PEAKS)
         self._sieved = 0
-        self._waiting: list[tuple[float, Similarity]] = []
+        self._waiting: list[_Place] = []
 
-    def take(self, count: int, bars: _Bars, taken: Sequence[Similarity]) -> list[Similarity]:
+    def take(self, count: int, bars: _Bars, taken: Sequence[Similarity]) -> list[_Place]:
         if (end := np.count_nonzero(self._peaks > bars.peak)) > self._sieved:
             rows, columns, self._sieved = self._rows[self._sieved : end], self._columns[self._sieved : end], int(end)
-            odds = self._sieve.judge(self._atlas.views(rows, columns))[:, FACE]
+            odds = self._sieve.judge(self._atlas.views(rows, columns))[:, FACE] + self._atlas.prior[rows, columns]
             kept = odds > self._least
-            self._waiting += zip(odds[kept].tolist(), self._atlas.places(rows[kept], columns[kept]), strict=True)
-            self._waiting.sort(key=lambda waiting: waiting[0])
-        places: list[Similarity] = []
-        while self._waiting and len(places) < count and self._waiting[-1][0] > bars.sieve:
-            if not overlaps(place := self._waiting.pop()[1], taken):
+            self._waiting += map(_Place, odds[kept].tolist(), self._atlas.places(rows[kept], columns[kept]))
+            self._waiting.sort(key=lambda place: place.odds)
+        places: list[_Place] = []
+        while self._waiting and len(places) < count and self._waiting[-1].odds > bars.sieve:
+            place = self._waiting.pop()
+            if not overlaps(place.registration, taken):
                 places.append(place)
         return places
 
@@ -115,17 +123,17 @@ def acquire(
     found: list[Acquired] = []
     taken, fruitless = list(known), 0
     # Where a face is expected, the best place goes alone: a face there explains many of the others.
-    batch = [hint] if hint and not overlaps(hint, taken) else places.take(1 if insist else _BATCH, _GLANCE, taken)
+    batch = [_Place(0.0, hint)] if hint and not overlaps(hint, taken) else places.take(1 if insist else _BATCH, _GLANCE, taken)
     while len(taken) < len(known) + limit and fruitless < _FRUITLESS_BATCHES:
         if not (batch := batch or places.take(_BATCH, bars, taken)):
             break
         fruitless += 1
         for start, triplet in _starts(model, pyramid, batch, taken, bars):
-            (fit,) = fit_faces(model, picture, [start], [None], careful=True)
-            if fit and fit.is_face(NEW_FACE):
+            fit = fit_face(model, picture, start)
+            if fit and fit.judgement.odds > NEW_FACE:
                 found.append(Acquired(fit, fit.viewpoint.undo(triplet)))
                 # A doubtful face claims no ground yet: it may be a piece of a better one.
-                if fit.is_face(BEYOND_DOUBT) and stands_alone(fit, taken):
+                if fit.judgement.odds > BEYOND_DOUBT and stands_alone(fit, taken):
                     taken.append(fit.registration)
                     fruitless, bars = 0, _GLANCE
         batch = []
@@ -139,15 +147,16 @@ def acquire(
 
 
 def _starts(
-    model: Model, pyramid: Pyramid, places: list[Similarity], taken: list[Similarity], bars: _Bars
+    model: Model, pyramid: Pyramid, batch: list[_Place], taken: list[Similarity], bars: _Bars
 ) -> Iterator[tuple[Similarity, Array]]:
     """The registration from which to fit each likely face, and its triplet, best first.
 
     `taken` may grow between two of them.
     """
+    places = [place.registration for place in batch]
     candidates = find_candidates(model.place, place_pictures(pyramid, places))
     hypotheses = model.triplets.propose(candidates)
-    kept = [index for index, evidence in enumerate(hypotheses.evidence.tolist()) if evidence > bars.evidence]
+    kept = [i for i, own in enumerate(hypotheses.evidence.tolist()) if own + _SIEVE_WEIGHT * max(batch[i].odds, 0) > bars.evidence]
     if not kept:
         return
     registrations = compose(matrices(places), hypotheses.maps).tolist()
@@ -169,8 +178,8 @@ def _select(model: Model, candidates: Candidates, hypotheses: Hypotheses, index:
     The appearance model's estimate stands in for a feature that is hidden or was missed.
     """
     estimate = transform(hypotheses.maps[index], verdict[POINTS].reshape(POINT_COUNT, 2))
-    to_place = model.topology.similarity(to_complex(estimate))
+    to_place = model.topology.similarity(to_complex(estimate).tolist())
     positions = to_place.undo(to_complex(np.concatenate((estimate[:, None], candidates.positions[index]), axis=1)))
     scores = abs(positions - positions[:, :1]) ** 2 * (-0.5 / 0.08**2)
     scores[:, 1:] += candidates.scores[index] + np.minimum(verdict[VISIBLE, None], 0)
-    return to_place.after(model.topology.similarity(model.topology.select(positions, scores)))
+    return to_place.after(model.topology.similarity(model.topology.select(positions, scores).tolist()))

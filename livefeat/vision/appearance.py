@@ -42,8 +42,8 @@ class Appearance:
             positions = np.arange(side * side).reshape(side, side)
             gather = np.lib.stride_tricks.sliding_window_view(positions, (kernel, kernel))[::stride, ::stride]
             side, start = len(gather), end + channels
-            layers.append((gather.ravel(), weights, np.tile(-carried, (side * side, 1))))
-        return layers[:-1], weights, carried
+            layers.append((gather.ravel(), weights, np.tile(-carried, (1, side * side, 1))))
+        return layers[:-1], weights, carried[None]
 
     def judge(self, pictures: Array) -> Array:
         """Normalised pictures (n, side, side) -> (n, outputs)."""
@@ -51,7 +51,7 @@ class Appearance:
         count = len(pictures)
         values = pictures.reshape(count, -1, 1)
         for gather, weights, floor in hidden:
-            patches = values.take(gather, axis=1, mode="clip").reshape(-1, len(weights))
-            values = (patches @ weights).reshape(count, -1, weights.shape[1])
-            np.maximum(values, floor, out=values)
-        return values.reshape(count, -1) @ last_weights + last_bias
+            patches = values.take(gather, 1, None, "wrap").reshape(-1, len(weights))
+            values = patches.dot(weights).reshape(count, -1, weights.shape[1])
+            np.maximum(values, floor, values)
+        return values.reshape(count, -1).dot(last_weights) + last_bias

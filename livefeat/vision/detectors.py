@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -43,6 +43,17 @@ class Detectors:
         responses **= 2
         return self.weights @ responses + self.bias
 
+    def for_regions(self, region: int) -> "Detectors":
+        """The same detectors, with the offsets and the bias repeated for a region's positions, which adds faster."""
+        if region not in self._repeated:
+            offsets, bias = (array.repeat(region**2, axis=-1) for array in (self.offsets, self.bias))
+            self._repeated[region] = Detectors(self.filters, offsets, self.weights, bias)
+        return self._repeated[region]
+
+    @cached_property
+    def _repeated(self) -> dict[int, "Detectors"]:
+        return {}
+
     def scan(self, pictures: Array) -> Array:
         """Score every second position of normalised pictures (n, height, width) -> (features, n, rows, columns)."""
         count, height, width = pictures.shape
@@ -72,26 +83,26 @@ def grid_patches(pictures: Array, side: int) -> Array:
     return np.ndarray(shape, planes.dtype, strips, 0, steps)
 
 
-def region_patches(pictures: Array, starts: Array, region: int, side: int) -> Array:
-    """The patches of square regions of contiguous pictures (..., width): (regions, pixels, region^2), row by row.
+def region_pixels(starts: Array, region: int, side: int, width: int) -> Array:
+    """Which pixels `region_patches` reads: for each column of each square region, a strip one patch wide.
 
     `starts` (regions,) holds the flat index of the top-left pixel of each region's first patch.
     """
-    row, column = pictures.strides[-2:]
-    rows = region + side - 1
-    # First a strip one patch wide for each column of a region, with one opaque item per row, so that NumPy copies
-    # rows and not pixels. Each patch is then one contiguous run of its strip.
-    count = pictures.size - (rows - 1) * (pictures.shape[-1] + 1)
-    strips = np.ndarray((count, region, rows), _opaque(side * column), pictures, 0, (column, column, row))[starts]
-    strips = np.ascontiguousarray(strips)
-    each, across, down = strips.strides
-    patches = np.ndarray((len(starts), region, region, side * side), pictures.dtype, strips, 0, (each, down, across, column))
-    return patches.reshape(-1, region * region, side * side).swapaxes(1, 2)
+    return (starts[:, None] + _strips(region, side, width)).reshape(len(starts), region, -1, side)
 
 
 @cache
-def _opaque(size: int) -> np.dtype:
-    return np.dtype(f"V{size}")
+def _strips(region: int, side: int, width: int) -> Array:
+    column, row, pixel = np.indices((region, region + side - 1, side)).reshape(3, -1)
+    return column + row * width + pixel
+
+
+def region_patches(pictures: Array, pixels: Array) -> Array:
+    """(regions, patch pixels, region^2), with positions row by row. Each patch is one contiguous run of its strip."""
+    strips = pictures.take(pixels, None, None, "wrap")
+    (count, region, _, side), (each, across, down, pixel) = strips.shape, strips.strides
+    patches = np.ndarray((count, region, region, side * side), strips.dtype, strips, 0, (each, down, across, pixel))
+    return patches.reshape(count, region * region, -1).swapaxes(1, 2)
 
 
 def grid_positions(side: int) -> Array:

@@ -14,6 +14,15 @@ from livefeat.vision.landmarks import LEFT_EYE, MOUTH_CENTER, NOSE_TIP, RIGHT_EY
 from livefeat.vision.picture import Pyramid
 
 
+class Split(NamedTuple):
+    """A picture as `mean + contrast * normalised`, all float32."""
+
+    pixels: Array
+    mean: Array
+    contrast: Array
+    normalised: Array
+
+
 class View(NamedTuple):
     """A square picture centred on the origin of face space."""
 
@@ -38,17 +47,17 @@ class View(NamedTuple):
 
     def normalise(self, picture: Array) -> Array:
         """Remove the local mean of a uint8 picture and divide by the local contrast. The result is float32."""
-        return self.split(picture)[0]
+        return self.split(picture).normalised
 
-    def split(self, picture: Array) -> tuple[Array, Array]:
-        """The normalised picture, and the local contrast in grey levels."""
+    def split(self, picture: Array) -> Split:
         window = (self.window, self.window)
-        detail = picture.astype(np.float32)
-        detail -= cv2.blur(detail, window)
+        pixels = picture.astype(np.float32)
+        mean = cv2.blur(pixels, window)
+        detail = pixels - mean
         contrast: Array = cv2.blur(detail * detail, window)
         contrast += 2.0  # Grey levels squared: flat areas stay flat, yet a face in near darkness still shows.
-        detail /= np.sqrt(contrast, out=contrast)
-        return detail, contrast
+        detail /= np.sqrt(contrast, contrast)
+        return Split(pixels, mean, contrast, detail)
 
 
 COARSE = View(unit=5, side=14, window=3)
@@ -61,7 +70,7 @@ FINE = View(unit=32, side=80, window=9)
 
 def halve(fine: Array) -> Array:
     """A FINE picture as an APPEARANCE one."""
-    return cv2.resize(fine, (APPEARANCE.side, APPEARANCE.side), interpolation=cv2.INTER_AREA)
+    return cv2.resize(fine, (APPEARANCE.side, APPEARANCE.side))
 
 
 def reference_points(points: Array) -> Array:

@@ -3,111 +3,128 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from livefeat.vision.anchor import Anchor
 from livefeat.vision.appearance import POINTS
 from livefeat.vision.face_space import APPEARANCE, FINE, halve
-from livefeat.vision.geometry import Similarity, to_points
+from livefeat.vision.geometry import Similarity
 from livefeat.vision.judgement import Judgement, judge
 from livefeat.vision.landmarks import Array
 from livefeat.vision.model import Model
 from livefeat.vision.picture import Picture, Pyramid, footprint
+from livefeat.vision.refinement import Regions, Solution
 
 _PASSES = 3
 _LEAST_VISIBLE = 2
-_SETTLED, _SETTLED_CAREFULLY = 0.11, 0.05
+_SETTLED, _SETTLED_CAREFULLY = 0.11, 0.07
 """A registration that moves less than this, in face-space units, needs no further pass."""
 _HOPELESS = -4.0
 """The log odds of a face under which another pass is not worth its time."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Fit:
-    points: Array
-    """(12,) complex, in the frame."""
-    visible: Array
-    """(12,) uncovered and inside the frame."""
+    points: list[complex]
+    """In the frame."""
+    visible: list[bool]
+    """Uncovered and inside the frame."""
     registration: Similarity
     """Of the points."""
     viewpoint: Similarity
     """The registration through which the face was looked at."""
-    shape: Array
-    """(12,) the points in the viewpoint's face space."""
-    picture: Array
-    """What was seen there, as a uint8 APPEARANCE picture."""
-    judgement: Judgement
-    """Of this picture, or of an earlier one that is as good as the same."""
     likelihoods: Array
     """(12, REGION^2)"""
+    judgement: Judgement
+    """Of this picture, or of an earlier one that is nearly the same."""
+    anchor: Anchor | None
+    """None for a face that was just found."""
 
-    @cached_property
-    def view(self) -> Array:
-        return self.judgement.view if self.picture is self.judgement.picture else APPEARANCE.normalise(self.picture)
 
-    def is_face(self, least_log_odds: float) -> bool:
-        return self.judgement.odds > least_log_odds
+class _Glimpse(NamedTuple):
+    viewpoint: Similarity
+    fine: Array
+    """The uint8 FINE picture."""
+    doubtful: bool
+    """Whether it is already known that the quick network will not do."""
+
+
+def fit_face(model: Model, picture: Picture, start: Similarity) -> Fit | None:
+    """Fit a face that was just found, with the careful network and the fine detectors. None if there is none."""
+    return _settle(model, picture, {0: _Glimpse(start, _fine_picture(picture, start, True), True)}, True).get(0)
+
+
+def follow_faces(model: Model, picture: Picture, faces: Sequence[tuple[Similarity, Fit]]) -> dict[int, Fit | None]:
+    """Fit tracked faces, each given as where it is expected and its last fit. Those that are gone get none."""
+    fits, changed = {}, {}
+    for i, (expected, last) in enumerate(faces):
+        anchor = last.anchor
+        viewpoint = expected.after(anchor.offset) if anchor else expected
+        fine = _fine_picture(picture, viewpoint, False)
+        if anchor and (found := anchor.follow(fine)):
+            fits[i] = _place(model, picture, viewpoint, *found, last.judgement, anchor)
+        else:
+            changed[i] = _Glimpse(viewpoint, fine, not last.judgement.is_sure)
+    return fits | _settle(model, picture, changed, False) if changed else fits
 
 
 def _fine_picture(picture: Picture, viewpoint: Similarity, careful: bool) -> Array:
     """As sharp as the training pictures, which is sharper than a crop may be."""
     to_frame = FINE.to_frame(viewpoint.rows())
-    step = abs(viewpoint.factor) / FINE.unit
-    pyramid = Pyramid.of(picture, footprint(picture, to_frame, FINE.side, FINE.side), step / 2 if careful else step)
-    return pyramid.sample(to_frame, FINE.side, FINE.side)
+    if not careful:
+        return picture.glimpse(to_frame, FINE.side)
+    box, step = footprint(picture, to_frame, FINE.side, FINE.side), abs(viewpoint.factor) / FINE.unit
+    return Pyramid.of(picture, box, step / 2).sample(to_frame, FINE.side, FINE.side)
 
 
-def _visible(picture: Picture, judgement: Judgement, registration: Similarity, points: Array) -> Array:
-    centre, reach = registration.centre, 2 * abs(registration.factor)
-    if reach < centre.real < picture.width - reach and reach < centre.imag < picture.height - reach:
-        return judgement.uncovered
-    inside = abs(to_points(points) - ((picture.width - 1) / 2, (picture.height - 1) / 2))
-    return judgement.uncovered & (inside <= (picture.width / 2, picture.height / 2)).all(axis=1)
+def _settle(model: Model, picture: Picture, glimpses: dict[int, _Glimpse], careful: bool) -> dict[int, Fit | None]:
+    """Judge the faces together and refine them. Look again at those that this moves, until they stay."""
+    detectors, trust = (model.fine, model.fine_trust) if careful else (model.light, model.light_trust)
+    topology, fits = model.topology, {}
+    for passes_left in reversed(range(_PASSES)):
+        settled = (_SETTLED_CAREFULLY if careful else _SETTLED) if passes_left else math.inf
+        smalls = [APPEARANCE.split(halve(glimpse.fine)) for glimpse in glimpses.values()]
+        judgements = judge(model, [small.normalised for small in smalls], [g.doubtful for g in glimpses.values()])
+        moving = {}
+        for (i, glimpse), small, judgement in zip(glimpses.items(), smalls, judgements, strict=True):
+            verdict = judgement.verdict
+            move = topology.similarity(verdict[POINTS].view(np.complex64).tolist())
+            # The detectors are not worth their time where the network alone already moves the face.
+            if move.size() <= settled and judgement.odds > 0:
+                fine, regions = FINE.split(glimpse.fine), Regions(detectors, verdict)
+                likelihoods = regions.likelihoods(fine.normalised)
+                solution = Solution(trust, topology, verdict, regions.expected, likelihoods)
+                move = topology.similarity(solution.points.tolist())
+                if move.size() <= 1.3 * settled:
+                    anchor = None if careful else Anchor(small, fine, regions, solution, move)
+                    fits[i] = _place(model, picture, glimpse.viewpoint, solution.points, likelihoods, judgement, anchor)
+                    continue
+            if move.size() > settled and judgement.odds > _HOPELESS:
+                viewpoint = glimpse.viewpoint.after(move)
+                moving[i] = _Glimpse(viewpoint, _fine_picture(picture, viewpoint, careful), careful or not judgement.is_sure)
+        if not (glimpses := moving):
+            break
+    return fits
 
 
-def _distance(move: Similarity) -> float:
-    return abs(move.factor - 1) + abs(move.centre)
-
-
-def fit_faces(
+def _place(
     model: Model,
     picture: Picture,
-    viewpoints: Sequence[Similarity],
-    previous: Sequence[Judgement | None],
-    *,
-    careful: bool = False,
-    passes: int = _PASSES,
-) -> list[Fit | None]:
-    """Fit a face from each registration, or give None where there is more likely none.
-
-    `previous` holds the last judgement of each face that is being tracked.
-    """
-    fine = [_fine_picture(picture, viewpoint, careful) for viewpoint in viewpoints]
-    small = [halve(each) for each in fine]
-    judgements = judge(model, small, previous, careful)
-    settled = math.inf if passes == 1 else _SETTLED_CAREFULLY if careful else _SETTLED
-    fits: list[Fit | None] = [None] * len(fine)
-    moving: dict[int, Similarity] = {}
-    for i, judgement in enumerate(judgements):
-        viewpoint = viewpoints[i]
-        if judgement is not previous[i] and judgement.odds > _HOPELESS:
-            move = model.topology.similarity(judgement.verdict[POINTS].view(np.complex64))
-            if _distance(move) > settled:
-                moving[i] = viewpoint.after(move)
-                continue
-        if judgement.odds <= 0:
-            continue
-        shape, likelihoods = judgement.refine(model, FINE.normalise(fine[i]), careful)
-        move = model.topology.similarity(shape)
-        registration, points = viewpoint.after(move), viewpoint(shape)
-        visible = _visible(picture, judgement, registration, points)
-        if _distance(move) > 1.5 * settled:
-            moving[i] = registration
-        elif np.count_nonzero(visible) >= _LEAST_VISIBLE:
-            fits[i] = Fit(points, visible, registration, viewpoint, shape, small[i], judgement, likelihoods)
-    if moving:
-        again = fit_faces(model, picture, [*moving.values()], [None] * len(moving), careful=careful, passes=passes - 1)
-        for i, fit in zip(moving, again, strict=True):
-            fits[i] = fit
-    return fits
+    viewpoint: Similarity,
+    shape: Array,
+    likelihoods: Array,
+    judgement: Judgement,
+    anchor: Anchor | None,
+) -> Fit | None:
+    """Put a face-space shape in the frame. None if too little of it shows."""
+    (factor, centre), visible = viewpoint, judgement.uncovered
+    points = [z * factor + centre for z in shape.tolist()]
+    reach, right, bottom = 1.6 * abs(factor), picture.width - 0.5, picture.height - 0.5
+    if not (reach < centre.real < right - reach and reach < centre.imag < bottom - reach):
+        inside = (-0.5 <= z.real <= right and -0.5 <= z.imag <= bottom for z in points)
+        visible = [uncovered and within for uncovered, within in zip(visible, inside, strict=True)]
+    if visible.count(True) < _LEAST_VISIBLE:
+        return None
+    return Fit(points, visible, model.topology.similarity(points), viewpoint, likelihoods, judgement, anchor)

@@ -28,6 +28,13 @@ class Similarity(NamedTuple):
     def undo(self, points: Array) -> Array:
         return (points - self.centre) / self.factor
 
+    def inverse(self) -> "Similarity":
+        return Similarity(1 / self.factor, -self.centre / self.factor)
+
+    def size(self) -> float:
+        """How far it is from the identity: about the most that it moves a point of the unit circle."""
+        return abs(self.factor - 1) + abs(self.centre)
+
     def after(self, first: "Similarity") -> "Similarity":
         return Similarity(self.factor * first.factor, self.factor * first.centre + self.centre)
 

@@ -43,9 +43,14 @@ class Picture(ABC):
         """Grey samples on a regular grid over the frame. They are cheap, and they alias."""
         return cv2.resize(self.grey(0, 0, self.width, self.height), (width, height), interpolation=cv2.INTER_NEAREST)
 
-    def warp_bgr(self, to_frame: Array, width: int, height: int) -> Array:
+    def glimpse(self, to_frame: Rows, side: int) -> Array:
+        """A grey square through a similarity, as cheaply as tracking allows."""
+        step = math.hypot(to_frame[0][0], to_frame[0][1])
+        return Pyramid.of(self, footprint(self, to_frame, side, side), step).sample(to_frame, side, side)
+
+    def warp_bgr(self, to_frame: Array, width: int, height: int, longest_step: float) -> Array:
         """The colour half of `warp`, for a subclass that can warp first and convert afterwards."""
-        return _warp_region(self.bgr, to_frame, self, width, height)
+        return _warp_region(self.bgr, to_frame, self, width, height, longest_step)
 
 
 class ArrayPicture(Picture):
@@ -65,7 +70,8 @@ class ArrayPicture(Picture):
 
     def grey(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         region = self.image[y0:y1, x0:x1]
-        return region if region.ndim == 2 else cv2.cvtColor(region, cv2.COLOR_BGR2GRAY)
+        # A part of a frame is seldom in the processor's cache, and a plain copy fetches it fastest.
+        return region if region.ndim == 2 else cv2.cvtColor(np.ascontiguousarray(region), cv2.COLOR_BGR2GRAY)
 
     def bgr(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         region = self.image[y0:y1, x0:x1]
@@ -80,13 +86,23 @@ class ArrayPicture(Picture):
         samples = cv2.resize(self.image, (width, height), interpolation=cv2.INTER_NEAREST)
         return ArrayPicture(samples).grey(0, 0, width, height)
 
+    def glimpse(self, to_frame: Rows, side: int) -> Array:
+        (a, b, x), (c, d, y) = to_frame
+        if self.image.ndim == 2 or not _LONGEST_STEP < math.hypot(a, b) <= 2 * _LONGEST_STEP:
+            return super().glimpse(to_frame, side)
+        # Converting the pixels is the main cost here, so every second row must do.
+        x0, y0, x1, y1 = footprint(self, to_frame, side, side)
+        rows = cv2.cvtColor(self.image[y0:y1:2, x0:x1].copy(), cv2.COLOR_BGR2GRAY)
+        matrix = np.array((a, b, x - x0, c / 2, d / 2, (y - y0) / 2)).reshape(2, 3)
+        return cv2.warpAffine(rows, matrix, (side, side), None, _WARP, cv2.BORDER_REPLICATE)
+
 
 def reduce(region: Array, shrink: int) -> Array:
     return cv2.resize(region, (region.shape[1] // shrink, region.shape[0] // shrink))
 
 
 def as_picture(image: Array | Picture) -> Picture:
-    return image if isinstance(image, Picture) else ArrayPicture(image)
+    return ArrayPicture(image) if isinstance(image, np.ndarray) or not isinstance(image, Picture) else image
 
 
 class Pyramid:
@@ -121,8 +137,8 @@ class Pyramid:
                 self._octaves.append(reduce(region[: region.shape[0] & -2, : region.shape[1] & -2], 2))
             region = self._octaves[octave]
         x, y = (x - self._x0 + 0.5) / shrink - 0.5, (y - self._y0 + 0.5) / shrink - 0.5
-        matrix = np.array(((a / shrink, b / shrink, x), (c / shrink, d / shrink, y)))
-        return cv2.warpAffine(region, matrix, (width, height), flags=_WARP, borderMode=cv2.BORDER_REPLICATE)
+        matrix = np.array((a / shrink, b / shrink, x, c / shrink, d / shrink, y)).reshape(2, 3)
+        return cv2.warpAffine(region, matrix, (width, height), None, _WARP, cv2.BORDER_REPLICATE)
 
 
 def footprint(picture: Picture, to_frame: Rows, width: int, height: int) -> tuple[int, int, int, int]:
@@ -136,17 +152,17 @@ def footprint(picture: Picture, to_frame: Rows, width: int, height: int) -> tupl
     return x0, y0, max(x1, x0 + 1), max(y1, y0 + 1)
 
 
-def warp(picture: Picture, to_frame: Array, width: int, height: int, *, colour: bool = False) -> Array:
+def warp(picture: Picture, to_frame: Array, width: int, height: int, *, colour: bool = False, longest_step: float = 1.5) -> Array:
     """Resample a part of the frame, low-passed first where it shrinks. Outside the frame the edge is repeated.
 
-    `to_frame` is the 2x3 affine map from the result's pixels to the frame's.
+    `to_frame` is the 2x3 affine map from the result's pixels to the frame's. `longest_step` is that of `Pyramid.sample`.
     """
     if colour:
-        return picture.warp_bgr(to_frame, width, height)
-    return _warp_region(picture.grey, to_frame, picture, width, height)
+        return picture.warp_bgr(to_frame, width, height, longest_step)
+    return _warp_region(picture.grey, to_frame, picture, width, height, longest_step)
 
 
-def _warp_region(read: Callable[..., Array], to_frame: Array, picture: Picture, width: int, height: int) -> Array:
+def _warp_region(read: Callable[..., Array], to_frame: Array, picture: Picture, width: int, height: int, longest_step: float) -> Array:
     rows = to_frame.tolist()
     box = footprint(picture, rows, width, height)
-    return Pyramid(read(*box), box[0], box[1]).sample(rows, width, height, longest_step=1.5)
+    return Pyramid(read(*box), box[0], box[1]).sample(rows, width, height, longest_step)

@@ -1,6 +1,7 @@
 """The transform prior: which affine maps from face space to a frame are likely, and the regions that follow."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from livefeat.vision.landmarks import Array
 
 SCALE_BOUNDS = (0.62, 1.5)
 """A face's scale, relative to that of the place where it is sought."""
+_SIGNED = np.array(((1, 0, -1, 0), (0, 1, 0, -1)), np.float32)
 
 
 class Parts(NamedTuple):
@@ -48,12 +50,20 @@ class TransformPrior:
     def log_probability(self, maps: Array) -> Array:
         """Relative to the identity's. It is -inf for a reflection or a scale out of bounds."""
         reflected, shear, squeeze, rotation, scale = decompose(maps)
-        distance = (shear / self.spread[0]) ** 2 + (squeeze / self.spread[1]) ** 2 + (rotation / self.spread[2]) ** 2
-        return np.where(reflected | (scale < SCALE_BOUNDS[0]) | (scale > SCALE_BOUNDS[1]), -np.inf, -0.5 * distance)
+        exponent = self._curvatures.dot(np.square((shear, squeeze, rotation)))
+        return np.where(reflected | (scale < SCALE_BOUNDS[0]) | (scale > SCALE_BOUNDS[1]), -np.inf, exponent)
 
     def compatible(self, features: Array, positions: Array) -> Array:
         """(..., n, n) whether candidate j is in candidate i's confidence region, for features (..., n)."""
-        regions = self.regions[features[..., :, None], features[..., None, :]]
-        offsets = positions[..., None, :, :] - positions[..., :, None, :]
-        inside = (offsets >= regions[..., :2]) & (offsets <= regions[..., 2:])
-        return inside[..., 0] & inside[..., 1]
+        bounds = self._bounds.take(features[..., :, None] * len(self.regions) + features[..., None, :], 0)
+        signed = positions.dot(_SIGNED)
+        return (signed[..., None, :, :] - signed[..., :, None, :] < bounds).view(np.uint32)[..., 0] == 0
+
+    @cached_property
+    def _curvatures(self) -> Array:
+        return (-0.5 / self.spread**2).astype(np.float32)
+
+    @cached_property
+    def _bounds(self) -> Array:
+        """The regions as lower bounds on x, y, -x and -y."""
+        return (self.regions * (1, 1, -1, -1)).reshape(-1, 4).astype(np.float32)

@@ -1,6 +1,6 @@
 """Topology refinement: the sub-pixel points that suit the fine detectors, the appearance and the topology together.
 
-What follows from the appearance model's verdict alone is worked out once, since a verdict may serve many frames.
+At these sizes a NumPy call costs more than its arithmetic, and least on contiguous arrays of one shape and type.
 """
 
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from livefeat.vision.appearance import LOG_ERROR, POINTS, VISIBLE
-from livefeat.vision.detectors import Detectors, grid_positions, region_patches
+from livefeat.vision.detectors import Detectors, grid_positions, region_patches, region_pixels
 from livefeat.vision.face_space import FINE
 from livefeat.vision.landmarks import POINT_COUNT, Array
 from livefeat.vision.topology import Topology
@@ -20,29 +20,31 @@ _FOCUS = 1 / 1.1**2
 """The precision of a Gaussian laid over each region, so that rounding the region's position leaves no trace."""
 _LEAST_VARIANCE = 0.05
 _GRID = grid_positions(REGION)
-_PULL, _FALLOFF = _FOCUS * _GRID.T, -0.5 * _FOCUS * (_GRID**2).sum(axis=1)
-_MOMENTS = np.array((np.ones_like(_GRID), _GRID, _GRID**2 + _LEAST_VARIANCE))
+_PULL, _FALLOFF = _FOCUS * _GRID.T, np.tile(-0.5 * _FOCUS * (_GRID**2).sum(axis=1), (POINT_COUNT, 1))
+_ONES, _SQUARES = np.ones_like(_GRID), _GRID**2 + _LEAST_VARIANCE
+_STEPS = np.array((1, FINE.side), np.float32)
 _PER_COORDINATE = np.r_[VISIBLE, LOG_ERROR].repeat(2)
+_ROW_STARTS = (np.arange(POINT_COUNT) * REGION**2).repeat(REGION**2).reshape(POINT_COUNT, -1)
+_IDENTITY = np.eye(2 * POINT_COUNT, dtype=np.float32)
 
 
 class Regions:
     """Each feature's confidence region, around where the appearance model expects it."""
 
     def __init__(self, detectors: Detectors, verdict: Array) -> None:
+        self._detectors = detectors.for_regions(REGION)
         last = FINE.side + 1 - REGION - detectors.side
-        expected = np.minimum(np.maximum(verdict[POINTS] * FINE.unit + last / 2, 0), last)
+        expected = np.minimum(np.maximum(verdict[POINTS].reshape(POINT_COUNT, 2) * FINE.unit + last / 2, 0), last)
         corners = np.rint(expected)
         self.expected = expected - corners
-        """(24,) the expected points, in pixels from each region's centre."""
-        self.detectors, self._starts = detectors, corners.astype(np.intp).reshape(POINT_COUNT, 2).dot((1, FINE.side))
-        self._focus = self.expected.reshape(POINT_COUNT, 2).dot(_PULL) + _FALLOFF
+        """(12, 2) the expected points, in pixels from each region's centre."""
+        self._pixels = region_pixels(corners.dot(_STEPS).astype(np.intp), REGION, detectors.side, FINE.side)
+        self._focus = self.expected.dot(_PULL) + _FALLOFF
 
     def likelihoods(self, picture: Array) -> Array:
         """(12, REGION^2) of each position in a normalised FINE picture, over that of its region's best."""
-        scores = self.detectors.score(region_patches(picture, self._starts, REGION, self.detectors.side))[:, 0]
-        scores += self._focus
-        scores -= np.maximum.reduce(scores, axis=1, keepdims=True)
-        return np.exp(scores, out=scores)
+        scores = self._detectors.score(region_patches(picture, self._pixels)).reshape(POINT_COUNT, -1) + self._focus
+        return np.exp(scores - scores.take(scores.argmax(1).repeat(REGION**2).reshape(scores.shape) + _ROW_STARTS))
 
 
 @dataclass
@@ -57,33 +59,33 @@ class Refinement:
     """()"""
 
 
-class Solver:
-    """Finds the points that maximise the product of three Gaussians.
+class Solution:
+    """The points that maximise the product of three Gaussians.
 
     They are the appearance model's estimate, the topology model, and each region's likelihood, summarised by its mean
     and variance and weighted by the chance that the feature is visible.
     """
 
-    def __init__(self, refinement: Refinement, topology: Topology, verdict: Array, expected: Array) -> None:
+    def __init__(
+        self, refinement: Refinement, topology: Topology, verdict: Array, expected: Array, likelihoods: Array
+    ) -> None:
         # The odds of each coordinate being hidden, and one over its expected error.
         both = np.exp(-np.maximum(verdict.take(_PER_COORDINATE), -30))
-        hidden, certainty = both[: 2 * POINT_COUNT], both[2 * POINT_COUNT :]
-        shape = topology.precision * float(refinement.topology_gain)
-        self._start, self._expected = verdict[POINTS].astype(np.float64), expected
-        self._trust = refinement.detector_gains * FINE.unit**2 / (1 + hidden)
-        self._focus = _FOCUS * self._trust
-        self._forces = np.subtract(topology.mean.ravel(), verdict[POINTS], dtype=np.float32).dot(shape) * FINE.unit
-        self._system = refinement.appearance_precision * certainty * certainty[:, None] + shape
-        self._diagonal = self._system.ravel()[:: 2 * POINT_COUNT + 1]
-        self._stiffness = self._diagonal.copy()
+        hidden, certainty = both[: 2 * POINT_COUNT], both[None, 2 * POINT_COUNT :]
+        trust = refinement.detector_gains * FINE.unit / (1 + hidden)
+        total = likelihoods.dot(_ONES)
+        self._mean = mean = likelihoods.dot(_GRID) / total
+        self._weights = trust / (likelihoods.dot(_SQUARES) / total - mean * mean).ravel()
+        stiffness = _IDENTITY * (np.maximum(self._weights - _FOCUS * trust, 0) * FINE.unit)
 
-    def solve(self, likelihoods: Array) -> Array:
-        """The twelve points in face space, as complex numbers."""
-        moments = (likelihoods @ _MOMENTS).reshape(3, -1)
-        total = moments[0]
-        mean = moments[1] / total
-        weights = self._trust / (moments[2] / total - mean * mean)
-        np.add(self._stiffness, np.maximum(weights - self._focus, 0), out=self._diagonal)
-        forces = (mean - self._expected) * weights + self._forces
-        pixels = cv2.solve(self._system, forces[:, None], flags=cv2.DECOMP_CHOLESKY)[1].ravel()
-        return (self._start + pixels / FINE.unit).view(np.complex128)
+        start, shape = verdict[POINTS], topology.precision * refinement.topology_gain
+        precision = refinement.appearance_precision * certainty.T.dot(certainty) + shape + stiffness
+        self._covariance = cv2.invert(precision, None, cv2.DECOMP_CHOLESKY)[1]
+        forces = (mean - expected).ravel() * self._weights + (topology.coordinates - start).dot(shape)
+        self.points: Array = (start + self._covariance.dot(forces)).view(np.complex64)
+        """(12,) in face space."""
+
+    def moved(self, likelihoods: Array) -> Array:
+        """The points in a later picture that is nearly the same, from how the regions' likelihoods have shifted."""
+        shifts = likelihoods.dot(_GRID) / likelihoods.dot(_ONES) - self._mean
+        return self.points + self._covariance.dot(shifts.ravel() * self._weights).view(np.complex64)

@@ -14,18 +14,22 @@ from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array, default_min_face
 from livefeat.vision.picture import Pyramid
 
-LEVEL_STEP = 1.32
+LEVEL_STEP = 1.41
 COARSE_CELLS = ((0, 0), (2, 0), (1, 1), (1, 2))
 """Where the patches of the right eye, left eye, nose and mouth lie in a COARSE view: (column, row) in strides."""
 HIDDEN_SCORE = -3.0
 """The least that a large feature adds to a place's score, so that two good ones outweigh two hidden ones."""
-_FIRST_LEVEL = 1.08
+_FIRST_LEVEL = 1.15
 """The first level's scale over the smallest face's; a level finds faces somewhat smaller than its own scale."""
 _LARGEST_FACE = 0.55
 """The scale of a face that fills the frame, over the frame's shorter side."""
+_LEVEL_ODDS = 0.5
+"""Each level has fewer places than the one before, so each of its places is that much likelier to hold a face."""
 _UNSUPPORTED = -6.0
-_MARGIN = 6
+_MARGIN = 4
 """Pixels of repeated edge around a pyramid level, for faces that the edge cuts."""
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_NEIGHBOUR_STEPS = grid_positions(3) * (STRIDE / PLACE.unit)
 
 
 class Area(NamedTuple):
@@ -51,13 +55,18 @@ class Candidates(NamedTuple):
     maps: Array
     """(12, places, side, side) those log odds at every position."""
 
-    def support(self, places: Array, points: Array) -> Array:
-        """(n,) how well the maps of `places` (n,) bear out shapes (n, 12, 2). A hidden feature costs a bounded sum."""
+    def support(self, places: Array, shapes: Array) -> Array:
+        """(n,) how well the maps of `places` (n,) bear out shapes (2, n, 12). A hidden feature costs a bounded sum."""
         features, count, side, _ = self.maps.shape
-        cells = np.clip(points * (PLACE.unit / STRIDE) + side / 2, 0, side - 1).astype(np.intp)
-        starts = (np.arange(features) * count + places[:, None]) * side
-        scores = self.maps.take((starts + cells[..., 1]) * side + cells[..., 0])
-        return np.maximum(scores - _UNSUPPORTED, 0).sum(axis=1)
+        cells = np.minimum(np.maximum(shapes * (PLACE.unit / STRIDE) + side / 2, 0), side - 1).astype(np.intp)
+        starts = np.arange(0, features * count, count) + places[:, None]
+        scores = self.maps.take((starts * side + cells[1]) * side + cells[0])
+        return np.maximum(scores - _UNSUPPORTED, 0).dot(np.ones(features, np.float32))
+
+
+def coarse_inset(patch: int) -> int:
+    """The pixels around a COARSE view's four patches, which only the sieve sees."""
+    return (COARSE.side - patch) // 2 - STRIDE
 
 
 def level_count(smallest: float, largest: float) -> int:
@@ -91,11 +100,12 @@ def _extent(boxes: list[tuple[int, int, int, int]]) -> tuple[int, int]:
     return max(y + h for _, y, _, h in boxes), max(x + w for x, _, w, _ in boxes)
 
 
-@lru_cache(maxsize=512)
-def _atlas_layout(width: int, height: int, levels: int) -> tuple[list[tuple[int, int, int, int]], Array]:
+@lru_cache(maxsize=256)
+def _atlas_layout(width: int, height: int, levels: int) -> tuple[list[tuple[int, int, int, int]], Array, Array]:
     """Pack all levels into one picture, so that each step of the search is one call.
 
-    Returns each level's (x, y, width, height), and for each place of the atlas its level, or -1 if it straddles two.
+    Returns each level's (x, y, width, height), and for each place of the atlas its level, or -1 if it straddles two,
+    and its prior log odds.
     """
 
     def padded(length: int, level: int) -> int:
@@ -109,7 +119,7 @@ def _atlas_layout(width: int, height: int, levels: int) -> tuple[list[tuple[int,
     owner = np.full((rows, columns), -1, np.int8)
     for level, (x, y, w, h) in enumerate(boxes):
         owner[y // 2 : (y + h - COARSE.side) // 2 + 1, x // 2 : (x + w - COARSE.side) // 2 + 1] = level
-    return boxes, owner
+    return boxes, owner, np.where(owner < 0, -np.inf, _LEVEL_ODDS * np.minimum(owner, 3)).astype(np.float32)
 
 
 class Atlas:
@@ -117,8 +127,8 @@ class Atlas:
 
     def __init__(self, pyramid: Pyramid, area: Area) -> None:
         step = area.smallest / COARSE.unit
-        boxes, self.owner = _atlas_layout(round(area.width / step), round(area.height / step), area.levels)
-        pixels = np.zeros(_extent(boxes), np.uint8)
+        boxes, self.owner, self.prior = _atlas_layout(round(area.width / step), round(area.height / step), area.levels)
+        pixels = np.zeros([(n - 1) * STRIDE + COARSE.side for n in self.owner.shape], np.uint8)
         self._maps = []
         for level, (x, y, w, h) in enumerate(boxes):
             factor = complex(area.turn * step * LEVEL_STEP**level)
@@ -130,15 +140,15 @@ class Atlas:
     def peaks(self, detectors: Detectors, threshold: float, limit: int) -> tuple[Array, Array, Array]:
         """The rows, columns and scores of the best local maxima of the place score, best first."""
         rows, columns = self.owner.shape
-        maps = detectors.scan(self.picture[None])[:, 0]
-        np.maximum(maps, HIDDEN_SCORE, out=maps)
-        total = np.zeros((rows, columns), np.float32)
+        inset, (height, width) = coarse_inset(detectors.side), self.picture.shape
+        maps = detectors.scan(self.picture[None, inset : height - inset, inset : width - inset])[:, 0]
+        total = self.prior.copy()
         for scores, (x, y) in zip(maps, COARSE_CELLS, strict=True):
-            total += scores[y : y + rows, x : x + columns]
-        total[self.owner < 0] = -np.inf
-        found = np.flatnonzero((total > threshold) & (total == cv2.dilate(total, np.ones((3, 3), np.uint8))))
-        found = found[np.argsort(-total.ravel()[found], kind="stable")[:limit]]
-        return found // columns, found % columns, total.ravel()[found]
+            total += np.maximum(scores[y : y + rows, x : x + columns], HIDDEN_SCORE)
+        found = ((total > threshold) & (total == cv2.dilate(total, _NEIGHBOURS))).ravel().nonzero()[0]
+        scores = total.take(found)
+        order = (-scores).argsort()[:limit]
+        return *divmod(found.take(order), columns), scores.take(order)
 
     def views(self, rows: Array, columns: Array) -> Array:
         """The normalised COARSE views (n, side, side) at positions."""
@@ -174,18 +184,19 @@ def find_candidates(detectors: Detectors, pictures: Array, count: int = 2) -> Ca
     features, places, side, _ = scores.shape
     neighbours, grid = _neighbourhoods(side)
     maps = scores.reshape(features * places, -1).copy()
-    starts, flat = np.arange(len(maps))[:, None] * side * side, maps.ravel()
-    around, values = np.empty((len(maps), count, 9), np.intp), np.empty((len(maps), count, 9), np.float32)
-    for rank in range(count):
-        around[:, rank] = near = neighbours[maps.argmax(axis=1)]
-        values[:, rank] = flat[starts + near]
-        flat[starts + near] = -1e4
-    peak = values[..., 4:5]
-    weights = np.exp(np.maximum(values - peak, -30))
-    mass = weights.sum(axis=2, keepdims=True)
-    positions = (weights[:, :, None] @ grid[around])[:, :, 0] / mass
+    starts, peaks, around = np.arange(0, maps.size, side * side)[:, None], [], []
+    for _ in range(count):
+        peaks.append(maps.argmax(1))
+        near = neighbours.take(peaks[-1], 0) + starts
+        around.append(maps.take(near))
+        maps.put(near, -1e4)
+    values = np.concatenate(around)
+    best = values[:, 4]
+    weights = np.exp(np.maximum(values - best[:, None], -30))
+    mass = weights.dot(np.ones(9, np.float32))
+    positions = grid.take(np.concatenate(peaks), 0) + weights.dot(_NEIGHBOUR_STEPS) / mass[:, None]
     return Candidates(
-        positions.reshape(features, places, count, 2).swapaxes(0, 1),
-        (peak + np.log(mass)).reshape(features, places, count).swapaxes(0, 1),
+        positions.reshape(count, features, places, 2).swapaxes(0, 2),
+        (best + np.log(mass)).reshape(count, features, places).swapaxes(0, 2),
         scores,
     )

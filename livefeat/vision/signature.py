@@ -24,8 +24,8 @@ def alignment(mean: Array) -> Array:
 
 def cut_parts(view: Array, shape: Array, solver: Array) -> Array:
     """The parts (3, 1, pixels) of a normalised APPEARANCE view in which the points are `shape`."""
-    matrix = (solver @ APPEARANCE.to_pixels(shape)).T
-    aligned = cv2.warpAffine(view, matrix, (_ALIGNED.side,) * 2, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    matrix = APPEARANCE.to_pixels(shape).T.dot(solver.T)
+    aligned = cv2.warpAffine(view, matrix, (_ALIGNED.side,) * 2, None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
     return aligned.take(_PARTS).reshape(len(_PARTS), 1, -1)
 
 
@@ -42,5 +42,5 @@ class Signature:
 
     def describe(self, view: Array, shape: Array) -> Array:
         """(3, n) unit vectors. For two strangers, their dot products scatter around zero."""
-        vectors = ((cut_parts(view, shape, self.solver) - self.mean) @ self.projection)[:, 0]
-        return vectors / np.sqrt((vectors * vectors).sum(axis=1, keepdims=True) + 1e-9)
+        vectors = (cut_parts(view, shape, self.solver) - self.mean) @ self.projection
+        return (vectors / np.sqrt(vectors @ vectors.swapaxes(1, 2) + 1e-9))[:, 0]

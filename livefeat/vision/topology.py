@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from operator import mul
 
 import numpy as np
 
-from livefeat.vision.geometry import Similarity, similarity_matrix, to_complex, to_points
+from livefeat.vision.geometry import Similarity, fit_similarity, to_complex, to_points
 from livefeat.vision.landmarks import LARGE_FEATURES, POINT_COUNT, Array
 
 _EACH = np.arange(POINT_COUNT)
@@ -29,17 +30,22 @@ class Topology:
     """(24, 24) of x0, y0, x1, ... after similarity registration."""
 
     @cached_property
-    def _projection(self) -> Array:
-        mean = to_complex(self.mean.astype(np.float64))
-        return np.stack((mean.conj() / (abs(mean) ** 2).sum(), np.full(POINT_COUNT, 1 / POINT_COUNT)), axis=1)
+    def coordinates(self) -> Array:
+        """(24,) the mean face, as float32."""
+        return self.mean.ravel().astype(np.float32)
 
-    def similarity(self, points: Array) -> Similarity:
-        """The least-squares registration of twelve complex points."""
-        return Similarity(*points.dot(self._projection).tolist())
+    @cached_property
+    def _factors(self) -> list[complex]:
+        mean = to_complex(self.mean)
+        return (mean.conj() / (abs(mean) ** 2).sum()).tolist()
+
+    def similarity(self, points: list[complex]) -> Similarity:
+        """The least-squares registration of twelve points."""
+        return Similarity(sum(map(mul, points, self._factors)), sum(points) / POINT_COUNT)
 
     def register(self, points: Array) -> Array:
         """The same as matrices (..., 2, 3), for points (..., 12, 2)."""
-        return similarity_matrix(*(to_complex(points) @ self._projection).T)
+        return fit_similarity(self.mean, points)
 
     def _with_slack(self, slack: float) -> Array:
         """The covariance when shift, scale and rotation are uncertain too."""
