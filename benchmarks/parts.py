@@ -31,11 +31,12 @@ from livefeat.training.context import Context, pack
 from livefeat.training.dataset import load_dataset
 from livefeat.training.labels import read_labels
 from livefeat.vision import appearance as out
+from livefeat.vision.anchor import Anchor
 from livefeat.vision.face_space import APPEARANCE, FINE, halve, scale_of
-from livefeat.vision.geometry import invert, transform
+from livefeat.vision.geometry import invert, matrices, to_complex, to_points, transform
 from livefeat.vision.landmarks import LARGE_FEATURES, POINT_NAMES
 from livefeat.vision.picture import Pyramid
-from livefeat.vision.refinement import REGION
+from livefeat.vision.refinement import REGION, Regions
 from livefeat.vision.search import Atlas, find_candidates, frame_area, place_pictures
 from livefeat.vision.topology import Topology
 from livefeat.vision.triplets import Hypotheses, Triplets
@@ -54,7 +55,7 @@ def best_places(model, image, count):
     pyramid = Pyramid(image)
     atlas = Atlas(pyramid, frame_area(image.shape[1], image.shape[0], None))
     places = atlas.places(*atlas.peaks(model.coarse, -np.inf, count)[:2])
-    return places, place_pictures(pyramid, places)
+    return matrices(places), place_pictures(pyramid, places)
 
 
 def face_places(model, folder):
@@ -93,7 +94,8 @@ def print_error_rates(model, context, views, points):
 def print_candidates(model, views, points, photo_count):
     positions, scores, _ = find_candidates(model.place, views, 10)
     right = (np.linalg.norm(positions - points[:, :, None], axis=-1) < RIGHT)[:, LARGE_FEATURES]
-    selected = np.array([model.topology.select(*candidates) for candidates in zip(positions, scores, strict=True)])
+    each = zip(to_complex(positions), scores, strict=True)
+    selected = to_points(np.array([model.topology.select(*candidates) for candidates in each]))
     cases = {f"among the best {n}": right[..., :n].any(axis=2) for n in (1, 5, 10)}
     cases["after topology selection"] = (np.linalg.norm(selected - points, axis=-1) < RIGHT)[:, LARGE_FEATURES]
     rows = [[name, f"{100 * case.all(axis=1).sum() / photo_count:.1f}"] for name, case in cases.items()]
@@ -171,24 +173,35 @@ def variants(model, context):
         changed = replace(model, **parts)
         return replace(changed, **fit_refinement(replace(context, parts=vars(changed))))
 
-    def no_scores(detectors, pictures, verdicts):
-        return np.full((len(pictures), 12, REGION**2), 1 / REGION**2), np.zeros((len(pictures), 12, 2))
+    def trusting(**weights):
+        return replace(
+            model, **{name: replace(getattr(model, name), **weights) for name in ("fine_trust", "light_trust")}
+        )
+
+    def no_scores(self, picture):
+        return np.ones((12, REGION**2), np.float32)
 
     def best_alone(self, candidates, scores):
         return candidates[np.arange(len(scores)), scores.argmax(axis=1)]
 
     def place_alone(self, candidates):
         count = len(candidates.scores)
-        support = candidates.support(np.arange(count), np.tile(model.topology.mean, (count, 1, 1)))
+        support = candidates.support(np.arange(count), model.topology.mean.T[:, None].repeat(count, 1))
         return Hypotheses(np.tile(np.eye(2, 3), (count, 1, 1)), support, np.zeros(count), np.zeros((count, 3, 2)))
 
     yield "everything", model, Livefeat(), []
     augmenter = context.augmenter()
-    untuned = fine.closed_form(*fine.draw_faces(context, augmenter, 8000).examples(8000, augmenter.arrays))
-    yield "fine detectors not tuned", recalibrated(fine=untuned), Livefeat(), []
-    blind = replace(model, refinement=replace(model.refinement, detector_gains=np.zeros(12)))
-    yield "no fine detectors", blind, Livefeat(), [patch("livefeat.vision.fitting.score_regions", no_scores)]
-    shapeless = replace(model, refinement=replace(model.refinement, topology_gain=np.zeros(())))
+    faces = fine.draw_faces(context, augmenter, 8000)
+    untuned = {
+        name: fine.closed_form(*faces.examples(8000, bank.side, augmenter.arrays), bank)
+        for name, bank in fine.BANKS.items()
+    }
+    yield "fine detectors not tuned", recalibrated(**untuned), Livefeat(), []
+    judging = patch.object(Anchor, "follow", lambda self, picture: None)
+    yield "a new verdict on every frame", model, Livefeat(), [judging]
+    blind = trusting(detector_gains=np.zeros(24, np.float32))
+    yield "no fine detectors", blind, Livefeat(), [judging, patch.object(Regions, "likelihoods", no_scores)]
+    shapeless = trusting(topology_gain=np.zeros((), np.float32))
     yield "no topology", shapeless, Livefeat(), [patch.object(Topology, "select", best_alone)]
     yield "no seeding from the previous frame", model, Unseeded(), []
     yield "no triplets", model, Livefeat(), [patch.object(Triplets, "propose", place_alone)]

@@ -29,7 +29,8 @@ def no_thread_is_left():
     wait_for(lambda: not [thread for thread in threading.enumerate() if thread.name.startswith("livefeat")], 10)
 
 
-def test_a_file_drops_nothing_and_each_stage_has_its_thread():
+@pytest.mark.parametrize(("cores", "thread_count"), [(2, 3), (3, 4)])
+def test_a_file_drops_nothing_and_the_stages_have_their_threads(cores, thread_count):
     threads, written, shown = {}, [], []
 
     def stage(name, action):
@@ -44,10 +45,11 @@ def test_a_file_drops_nothing_and_each_stage_has_its_thread():
         stage("detect", nothing),
         write=stage("write", lambda frame, faces: written.append(frame.index)),
         render=stage("render", lambda result, stats: result and shown.append(result.frame.index)),
+        cores=cores,
     )
     assert written == list(range(500))
     assert (stats.frames, stats.dropped, stats.unsaved, shown[-1]) == (500, 0, 0, 499)
-    assert len(set(threads.values())) == 4
+    assert len(set(threads.values())) == thread_count
     assert threads["render"] == threading.get_ident()
 
 

@@ -1,6 +1,7 @@
 """`detect` and `Tracker` on the sample video, whose motion is known, and on scenes made from it."""
 
 from collections import Counter
+from random import Random
 
 import cv2
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 
 import livefeat
 from livefeat.tracking.smoothing import smooth
+from livefeat.training.covers import shut_eyes
+from livefeat.training.lettering import lettered
 from livefeat.vision.geometry import transform
 
 RATE = 25
@@ -110,6 +113,25 @@ def test_a_tracked_face_is_followed_through_a_full_turn(portraits):
         assert error(faces[0], transform(matrix, points)) < 0.06
 
 
+def test_a_slow_drift_is_followed_between_verdicts(portraits):
+    picture, points = portraits[0]
+    matrices = [np.array(((1, 0, 0.15 * step), (0, 1, -0.1 * step))) for step in range(60)]
+    faces = [face for (face,) in follow((cv2.warpAffine(picture, m, (240, 240)) for m in matrices), smooth=False)]
+    misses = np.array([face.points - transform(m, points) for face, m in zip(faces, matrices, strict=True)])[2:]
+    assert len({face.score for face in faces}) < 10
+    assert np.ptp(misses.mean(axis=1), axis=0).max() < 0.012 * faces[0].size
+
+
+def test_a_blink_or_a_small_cover_on_a_still_face_shows_at_once(portraits):
+    picture, points = cv2.cvtColor(portraits[0][0], cv2.COLOR_BGR2GRAY), portraits[0][1]
+    blink = shut_eyes(picture, points, 0.3, Random(0))[0]
+    patched = cv2.circle(picture.copy(), points[4].astype(int), 24, 150, -1)
+    assert not livefeat.detect(patched)[0].visible[4]
+    faces = [face for (face,) in follow([picture] * 4 + [blink] + [picture] * 4 + [patched])]
+    assert [face.eyes_open for face in faces[3:6]] == [True, False, True]
+    assert [face.visible[4] for face in faces[-2:]] == [True, False]
+
+
 def test_points_beyond_the_edge_are_not_visible(portraits):
     picture, points = portraits[0]
     (face,) = livefeat.detect(picture[:, :140])
@@ -183,11 +205,11 @@ def test_smoothing_steadies_noise_and_can_be_switched_off(portraits):
 @pytest.mark.parametrize("rate", [10, 25, 120])
 @pytest.mark.parametrize("speed", [0.05, 0.5, 5])
 def test_smoothing_lags_by_less_than_the_expected_error(rate, speed):
-    points = np.zeros((12, 2))
+    points = [0j] * 12
     for step in range(1, 3 * rate):
-        truth = np.full((12, 2), speed * step / rate / 2**0.5)
-        points = smooth(points, truth, np.full(12, 0.02), 1 / rate)
-    assert np.linalg.norm(truth - points, axis=1).max() < 0.01
+        truth = [speed * step / rate * (0.6 + 0.8j)] * 12
+        points = smooth(points, truth, [0.01] * 12, 2, 1 / rate)
+    assert abs(np.subtract(truth, points)).max() < 0.01
 
 
 def test_repeated_times_a_changing_size_and_changed_results_do_no_harm(portraits):
@@ -206,6 +228,11 @@ def test_pictures_of_nothing(shape):
     noise = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
     assert livefeat.detect(noise) == livefeat.detect(noise * 0) == []
     assert follow([noise, noise * 0, noise]) == [[], [], []]
+
+
+def test_lettering_is_very_seldom_taken_for_a_face():
+    rng, paper = Random(0), np.full((360, 480), 128, np.uint8)
+    assert sum(len(livefeat.detect(lettered(paper, rng))) for _ in range(150)) <= 1
 
 
 def test_bad_arguments_are_named():

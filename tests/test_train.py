@@ -64,12 +64,12 @@ def test_a_bad_photo_or_stage_gets_one_line(folder):
 
 def test_the_exported_network_equals_the_trained_one():
     from livefeat.training.appearance import CAREFUL, QUICK
-    from livefeat.training.network import Network
+    from livefeat.training.network import appearance_network
 
     torch.manual_seed(0)
     pictures = torch.randn(3, 40, 40)
     for layout in (QUICK, CAREFUL):
-        network = Network(layout, np.zeros((12, 2)))
+        network = appearance_network(layout, np.zeros((12, 2)))
         for parameter in network.parameters():
             parameter.data += 0.03 * torch.randn_like(parameter)
         network(torch.randn(16, 40, 40))

@@ -1,5 +1,6 @@
 """The mathematics, on arrays whose answers are known."""
 
+import cv2
 import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
@@ -9,12 +10,21 @@ from livefeat.training.gaussian import fit_detector, share, stack
 from livefeat.training.shape import fit_topology
 from livefeat.vision import appearance as out
 from livefeat.vision import landmarks as lm
-from livefeat.vision.detectors import Detectors, grid_positions, region_patches
+from livefeat.vision.detectors import Detectors, grid_positions, region_patches, region_pixels
 from livefeat.vision.face_space import FINE, PLACE, reference_points
-from livefeat.vision.geometry import compose, fit_affine, fit_similarity, invert, similarity_matrix, transform
+from livefeat.vision.geometry import (
+    Similarity,
+    compose,
+    fit_affine,
+    fit_similarity,
+    invert,
+    similarity_matrix,
+    to_complex,
+    transform,
+)
 from livefeat.vision.picture import ArrayPicture, Pyramid, warp
 from livefeat.vision.prior import decompose, recompose
-from livefeat.vision.refinement import REGION
+from livefeat.vision.refinement import REGION, Solution
 from livefeat.vision.search import Area, Atlas, Candidates
 
 
@@ -75,7 +85,8 @@ def test_scan_scores_every_second_patch(rng, shape):
 
 def test_region_patches_are_the_windows_at_the_corners(rng):
     pictures, corners = rng.normal(size=(2, 30, 30)).astype(np.float32), rng.integers(0, 25, (2, 4, 2))
-    patches = region_patches(pictures, corners, 3, 4)
+    starts = corners @ (1, 30) + np.array(((0,), (900,)))
+    patches = region_patches(pictures, region_pixels(starts.ravel(), 3, 4, 30)).reshape(2, 4, 16, 9)
     for picture, feature, row, column in np.ndindex(2, 4, 3, 3):
         x, y = corners[picture, feature] + (column, row)
         assert (patches[picture, feature, :, 3 * row + column] == pictures[picture, y : y + 4, x : x + 4].ravel()).all()
@@ -118,7 +129,7 @@ def test_topology_is_the_same_however_the_faces_are_placed(rng, model):
 def test_topology_selection_prefers_a_face_to_better_scores_in_wrong_places(rng, model):
     mean = model.topology.mean
     decoys = mean + 0.7 * np.stack((np.cos(2.4 * np.arange(12)), np.sin(2.4 * np.arange(12))), axis=1)
-    candidates = np.stack((decoys, mean + rng.normal(0, 0.02, mean.shape)), axis=1)
+    candidates = to_complex(np.stack((decoys, mean + rng.normal(0, 0.02, mean.shape)), axis=1))
     assert (model.topology.select(candidates, np.tile((2.0, 0.0), (12, 1))) == candidates[:, 1]).all()
 
 
@@ -139,7 +150,7 @@ def test_half_a_face_among_clutter_gives_its_registration(rng, model, shown, mem
     maps = np.full((12, 1, 13, 13), -9.0)
     distances = np.linalg.norm(points[shown, None] - grid_positions(13) * 2 / PLACE.unit, axis=2)
     maps[shown] = (1 - 60 * distances**2).reshape(-1, 1, 13, 13)
-    best = model.triplets.propose(Candidates(positions, scores, maps))
+    best = model.triplets.propose(Candidates(*(each.astype(np.float32) for each in (positions, scores, maps))))
     assert transform(best.maps[0], model.topology.mean) == pytest.approx(points, abs=0.02)
     assert len(np.unique(best.members[0], axis=0)) == members
 
@@ -150,18 +161,34 @@ def test_refinement_follows_a_visible_feature_and_ignores_a_hidden_one(model):
     verdicts[:, out.VISIBLE] = -20
     verdicts[0, out.VISIBLE][lm.LEFT_EYE] = 20
     peak = np.exp(-2 * ((grid_positions(REGION) - (1, 0)) ** 2).sum(axis=1))
-    likelihoods = np.broadcast_to(peak / peak.sum(), (2, 12, REGION**2))
-    moved = model.refinement.solve(model.topology, verdicts, likelihoods, np.zeros((2, 12, 2))) - model.topology.mean
-    assert moved[0, lm.LEFT_EYE] * FINE.unit == pytest.approx((0.85, 0), abs=0.35)
-    assert abs(moved[1]).max() < 1e-4
+    likelihoods, centred = np.tile(peak, (12, 1)).astype(np.float32), np.zeros((12, 2), np.float32)
+    mean = to_complex(model.topology.mean)
+    for trust in (model.fine_trust, model.light_trust):
+        seen, hidden = (Solution(trust, model.topology, verdict, centred, likelihoods) for verdict in verdicts)
+        assert (seen.points - mean)[lm.LEFT_EYE] * FINE.unit == pytest.approx(1, abs=0.3)
+        assert abs(hidden.points - mean).max() < 1e-4
+        lower = np.roll(likelihoods, REGION, axis=1)
+        assert seen.moved(likelihoods) == pytest.approx(seen.points)
+        assert seen.moved(lower) == pytest.approx(
+            Solution(trust, model.topology, verdicts[0], centred, lower).points, abs=2e-3
+        )
 
 
 def test_a_warp_that_shrinks_neither_aliases_nor_shifts():
     stripes = np.tile(np.array((0, 254), np.uint8), (400, 200))
-    assert np.ptp(warp(ArrayPicture(stripes), similarity_matrix(5.3 + 0.4j, 60 + 40j), 40, 40)) <= 1
+    assert np.ptp(warp(ArrayPicture(stripes), Similarity(5.3 + 0.4j, 60 + 40j).rows(), 40, 40)) <= 1
     ramp = np.tile(np.arange(256, dtype=np.uint8), (256, 1))
-    row = warp(ArrayPicture(ramp), similarity_matrix(5 + 0j, 31 + 40j), 30, 30)[7]
+    row = warp(ArrayPicture(ramp), Similarity(5, 31 + 40j).rows(), 30, 30)[7]
     assert row == pytest.approx(31 + 5 * np.arange(30), abs=1.01)
+
+
+@pytest.mark.parametrize("step", [0.7, 1.5, 2.6, 3.7, 5, 9])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_glimpse_is_the_warp_at_any_size(rng, step, channels):
+    image = cv2.resize(rng.integers(0, 256, (12, 12, channels), np.uint8), (round(step * 130),) * 2)
+    to_frame = Similarity(step * np.exp(0.3j), step * (35 + 10j)).rows()
+    glimpse, exact = ArrayPicture(image).glimpse(to_frame, 80), warp(ArrayPicture(image), to_frame, 80, 80)
+    assert cv2.absdiff(glimpse, exact).mean() < 0.6
 
 
 def test_every_place_of_an_atlas_stands_for_its_own_pixels(rng):
@@ -170,6 +197,6 @@ def test_every_place_of_an_atlas_stands_for_its_own_pixels(rng):
         area = Area(complex(width - 1, height - 1) / 2, width, height, 10, 6)
         atlas = Atlas(Pyramid(np.zeros((height, width), np.uint8)), area)
         rows, columns = np.nonzero(atlas.owner >= 0)
-        places, levels = atlas.places(rows, columns), atlas.owner[rows, columns]
+        places, levels = np.array(atlas.places(rows, columns)), atlas.owner[rows, columns]
         for level in range(6):
-            assert places[levels == level, :, 2].mean(axis=0) == pytest.approx(((width - 1) / 2, (height - 1) / 2))
+            assert places[levels == level, 1].mean() == pytest.approx(area.centre)

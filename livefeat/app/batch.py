@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from livefeat.app.job import Job, Outcome, Progress, run_job
+from livefeat.app.loop import usable_cores
 
 
 def _weight(job: Job) -> float:
@@ -47,7 +48,7 @@ class Batch:
         if len(self.jobs) == 1 and not scheduler:
             self._hear(0, run_job(self.jobs[0], lambda progress: self._hear(0, progress)))
             return
-        from livefeat.app.pool import run_on_processes, usable_cores
+        from livefeat.app.pool import run_on_processes
 
         if scheduler:
             from livefeat.app.cluster import run_on_cluster

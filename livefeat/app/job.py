@@ -32,7 +32,7 @@ class Job:
     exports: frozenset[str] = frozenset()
     overwrite: bool = False
     threads: int = 0
-    """The most that decoding may use; 0 leaves it to FFmpeg."""
+    """How many cores it may use; 0 is all."""
 
 
 @dataclass
@@ -103,7 +103,9 @@ def _run(job: Job, report: Callable[[Progress], None]) -> Outcome:
             stop = threading.Event()
             frames = media.frames(stop, start=settings.start, end=settings.end, every=settings.every)
             render = _reporter(media, settings, report, lambda: writer.crops)
-            run_loop(frames, detect, write=writer.write, render=render, stop=stop, tick=REPORT_SECONDS)
+            run_loop(
+                frames, detect, write=writer.write, render=render, stop=stop, tick=REPORT_SECONDS, cores=job.threads
+            )
             if not writer.frames:
                 raise InputError(f"{job.path}: it has no frame in the time range")
             run = writer.close()

@@ -1,5 +1,6 @@
 """The threaded loop: capture, detect and write each have a thread, and the caller's thread renders."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -89,6 +90,10 @@ class _Channel(Generic[T]):
             self._changed.notify_all()
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _recent(mean_ms: float, since: float) -> float:
     taken = 1000 * (perf_counter() - since)
     return mean_ms + 0.05 * (taken - mean_ms) if mean_ms else taken
@@ -104,6 +109,7 @@ def run_loop(
     stop: threading.Event | None = None,
     tick: float = 0.03,
     stats: Stats | None = None,
+    cores: int = 0,
 ) -> Stats:
     """Track `frames` until they end or `stop` is set. An error in any thread stops them all and is raised here.
 
@@ -111,12 +117,16 @@ def run_loop(
     `write` gets the results in order. `render` gets the newest one that it has not seen, or None, every `tick`
     seconds and at the end; with `live` it also gets each one at once. `stop` is set when the run ends, so that
     a source that waits can watch it.
+
+    `cores` is how many this run may use; 0 is all. With no third one, a file's results are written by the thread that
+    tracks them: two busy threads would lose more in handing the GIL to and fro than they gain.
     """
     stats = stats or Stats()
     stop = stop or threading.Event()
     captured: _Channel[Frame] = _Channel(1 if live else QUEUE_FRAMES, keep_newest=live)
     tracked: _Channel[Result] = _Channel(QUEUE_FRAMES, keep_newest=live)
     newest: _Channel[Result] = _Channel(1, keep_newest=True)
+    writes_apart = live or (cores or usable_cores()) > 2
     finished = threading.Event()
     errors: list[BaseException] = []
     source_errors: list[BaseException] = []
@@ -146,15 +156,20 @@ def run_loop(
             stats.time = frame.time
             if render:
                 newest.put(result)
-            if write:
+            if write and writes_apart:
                 stats.unsaved += tracked.put(result)
+            elif write:
+                write_result(result)
+
+    def write_result(result: Result) -> None:
+        assert write
+        since = perf_counter()
+        write(*result)
+        stats.write_ms = _recent(stats.write_ms, since)
 
     def write_results() -> None:
         for result in tracked:
-            assert write
-            since = perf_counter()
-            write(*result)
-            stats.write_ms = _recent(stats.write_ms, since)
+            write_result(result)
 
     def start(stage: Callable[[], None], *endings: Callable[[], None]) -> threading.Thread:
         def guarded() -> None:

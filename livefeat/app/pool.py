@@ -1,7 +1,6 @@
 """Runs jobs on local processes. One that dies fails only the job that it held."""
 
 import multiprocessing
-import os
 import signal
 import threading
 import time
@@ -17,10 +16,6 @@ News = tuple[int, Progress | Outcome]
 
 GRACE_SECONDS = 0.4
 """How long stopped workers get to close their files before they are killed."""
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _serve(pipe: Connection) -> None:

@@ -1,12 +1,14 @@
 """The `livefeat` command: picks the subcommand, and turns errors into one line and an exit code."""
 
 import argparse
+import gc
 import io
 import os
 import signal
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
@@ -45,7 +47,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         _prepare_process()
     try:
-        return _run(arguments)
+        run = _choose(arguments)
+        if argv is None:
+            gc.freeze()
+            gc.enable()
+        return int(run())
     except KeyboardInterrupt:
         return _fail("interrupted", INTERRUPTED)
     except LivefeatError as error:
@@ -58,6 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _prepare_process() -> None:
     """Settings that belong to the command, and never to a program that imports livefeat."""
+    gc.disable()  # Until the imports are done. What they make is then frozen, so that no collection ever walks it.
     # The products are too small to share out, and idle pools would spin on the cores that other work needs.
     for name in _THREAD_VARIABLES:
         os.environ.setdefault(name, "1")
@@ -68,7 +75,7 @@ def _prepare_process() -> None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
-def _run(arguments: list[str]) -> int:
+def _choose(arguments: list[str]) -> Callable[[], int]:
     parser = _Parser(prog="livefeat", description="Track facial features and save aligned crops.")
     parser.add_argument("--version", action="version", version=f"livefeat {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -78,7 +85,7 @@ def _run(arguments: list[str]) -> int:
             module = import_module(f"livefeat.cli.{name}")
             command.description = module.__doc__
             module.add_arguments(command)
-            return int(module.run(command.parse_args(arguments[1:])))
+            return partial(module.run, command.parse_args(arguments[1:]))
     parser.parse_args(arguments or ["--help"])
     parser.error("the command must come first")
 

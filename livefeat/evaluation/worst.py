@@ -7,7 +7,7 @@ import numpy as np
 
 from livefeat.display.sheet import contact_sheet
 from livefeat.vision.face import Face
-from livefeat.vision.geometry import invert, similarity_matrix, transform
+from livefeat.vision.geometry import Similarity, invert, transform
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import ArrayPicture, warp
 
@@ -46,13 +46,13 @@ class WorstCases:
 def _draw(image: Array, truth: Array, faces: Sequence[Face]) -> Array:
     low, high = np.nanmin(truth, axis=0), np.nanmax(truth, axis=0)
     step = 2.4 * max(float((high - low).max()), 8) / _SIDE
-    to_frame = similarity_matrix(complex(step), complex(*((low + high - step * _SIDE) / 2)))
+    to_frame = Similarity(step, complex(*((low + high - step * _SIDE) / 2))).rows()
     picture = warp(ArrayPicture(image), to_frame, _SIDE, _SIDE, colour=True)
     marks = [(truth, _TRUTH)]
     for face in faces:
         marks += [(face.points[face.visible], _VISIBLE), (face.points[~face.visible], _HIDDEN)]
     for points, colour in marks:
-        for x, y in transform(invert(to_frame), points):
+        for x, y in transform(invert(np.array(to_frame)), points):
             if 0 <= x < _SIDE and 0 <= y < _SIDE:
                 cv2.circle(picture, (round(16 * x), round(16 * y)), 24, colour, cv2.FILLED, cv2.LINE_AA, shift=4)
     return picture

@@ -9,7 +9,7 @@ from av.sidedata.sidedata import SideDataContainer
 
 from livefeat.io.ffmpeg import av
 from livefeat.io.yuv import planes_of
-from livefeat.vision.geometry import compose
+from livefeat.vision.geometry import Rows, compose
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Picture, warp
 
@@ -65,11 +65,12 @@ class TurnedPicture(Picture):
     def thumbnail(self, width: int, height: int) -> Array:
         return self._turn(self._stored.thumbnail(*((height, width) if self._orientation.swap else (width, height))))
 
-    def warp_bgr(self, to_frame: Array, width: int, height: int, longest_step: float) -> Array:
+    def warp_bgr(self, to_frame: Rows, width: int, height: int, longest_step: float) -> Array:
         swap, mirror_x, mirror_y = self._orientation
-        x = (0, 0, self.width - 1) - to_frame[0] if mirror_x else to_frame[0]
-        y = (0, 0, self.height - 1) - to_frame[1] if mirror_y else to_frame[1]
-        return warp(self._stored, np.array((y, x) if swap else (x, y)), width, height, colour=True, longest_step=longest_step)
+        x, y = to_frame
+        x = (-x[0], -x[1], self.width - 1 - x[2]) if mirror_x else x
+        y = (-y[0], -y[1], self.height - 1 - y[2]) if mirror_y else y
+        return warp(self._stored, (y, x) if swap else (x, y), width, height, colour=True, longest_step=longest_step)
 
     def _stored_region(self, x0: int, y0: int, x1: int, y1: int) -> tuple[int, int, int, int]:
         swap, mirror_x, mirror_y = self._orientation
@@ -109,8 +110,15 @@ class FittedPicture(Picture):
             return self.stored.thumbnail(width, height)
         return super().thumbnail(width, height)
 
-    def warp_bgr(self, to_frame: Array, width: int, height: int, longest_step: float) -> Array:
-        return warp(self.stored, compose(self._to_stored(0, 0), to_frame), width, height, colour=True, longest_step=longest_step)
+    def warp_bgr(self, to_frame: Rows, width: int, height: int, longest_step: float) -> Array:
+        return warp(
+            self.stored,
+            compose(self._to_stored(0, 0), np.array(to_frame)).tolist(),
+            width,
+            height,
+            colour=True,
+            longest_step=longest_step,
+        )
 
     def _bars(self) -> tuple[float, float]:
         return (self.width - self.inner_width) / 2, (self.height - self.inner_height) / 2
@@ -121,7 +129,7 @@ class FittedPicture(Picture):
         return np.array(((across, 0, (x0 - left + 0.5) * across - 0.5), (0, down, (y0 - top + 0.5) * down - 0.5)))
 
     def _region(self, x0: int, y0: int, x1: int, y1: int, *, colour: bool) -> Array:
-        region = warp(self.stored, self._to_stored(x0, y0), x1 - x0, y1 - y0, colour=colour)
+        region = warp(self.stored, self._to_stored(x0, y0).tolist(), x1 - x0, y1 - y0, colour=colour)
         left, top = map(round, self._bars())
         region[: max(top - y0, 0)] = region[max(self.height - top - y0, 0) :] = 0
         region[:, : max(left - x0, 0)] = region[:, max(self.width - left - x0, 0) :] = 0

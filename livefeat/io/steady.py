@@ -87,7 +87,7 @@ class SteadyVideos(ExitStack):
                 make_folder(path.parent)
                 own = self.enter_context(ExitStack())
                 self._videos[face.id] = own.enter_context(VideoWriter(path, self._rate)), own
-            crop = warp(frame.picture, next(self._maps[face.id]), self._side, self._side, colour=True)
+            crop = warp(frame.picture, next(self._maps[face.id]).tolist(), self._side, self._side, colour=True)
             self._videos[face.id][0].add(crop, frame.time - self._people[face.id]["spans"][0][0])
             self._left[face.id] -= 1
             if not self._left[face.id]:

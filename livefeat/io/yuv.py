@@ -7,6 +7,7 @@ import numpy as np
 from av.video.reformatter import Colorspace, VideoReformatter
 
 from livefeat.io.ffmpeg import av
+from livefeat.vision.geometry import Rows
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import ArrayPicture, Picture, reduce, warp
 
@@ -71,10 +72,8 @@ class YuvPicture(Picture):
             layers.append(region[y0 - top * step_y : y1 - top * step_y, x0 - left * step_x : x1 - left * step_x])
         return self._to_bgr(layers)
 
-    def warp_bgr(self, to_frame: Array, width: int, height: int, longest_step: float) -> Array:
-        steps = np.array(self._steps)
-        to_chroma = to_frame / steps[:, None]
-        to_chroma[:, 2] += 0.5 / steps - 0.5
+    def warp_bgr(self, to_frame: Rows, width: int, height: int, longest_step: float) -> Array:
+        to_chroma = [(a / n, b / n, (c + 0.5) / n - 0.5) for (a, b, c), n in zip(to_frame, self._steps, strict=True)]
         chroma = [warp(plane, to_chroma, width, height, longest_step=longest_step) for plane in self._chroma()]
         return self._to_bgr([warp(self._luma, to_frame, width, height, longest_step=longest_step), *chroma])
 

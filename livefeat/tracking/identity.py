@@ -75,9 +75,11 @@ class Look:
     def colours(self) -> Array:
         """(3, 3) the log of the mean BGR of the hair, the face and the clothes."""
         assert self._picture
-        to_frame = np.array(self.fit.viewpoint.after(_GRID_TO_FACE).rows())
+        to_frame = self.fit.viewpoint.after(_GRID_TO_FACE).rows()
         grid = warp(self._picture, to_frame, *_COLOUR_GRID, colour=True, longest_step=math.inf)
-        return np.array([[math.log(mean + 20) for mean in cv2.mean(grid[cell])[:3]] for cell in (_HAIR, _FACE, _CLOTHES)])
+        return np.array(
+            [[math.log(mean + 20) for mean in cv2.mean(grid[cell])[:3]] for cell in (_HAIR, _FACE, _CLOTHES)]
+        )
 
 
 class _Memory(NamedTuple):

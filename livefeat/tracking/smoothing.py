@@ -8,7 +8,9 @@ _CATCHING_UP = 60.0
 """What is added to that rate when a point is behind by its expected error. It grows with the distance squared."""
 
 
-def smooth(previous: list[complex], points: list[complex], errors: list[float], scale: float, seconds: float) -> list[complex]:
+def smooth(
+    previous: list[complex], points: list[complex], errors: list[float], scale: float, seconds: float
+) -> list[complex]:
     """Move `previous` toward `points`, whose expected errors are `errors` times `scale`.
 
     A gap that noise could explain is closed slowly and a larger one at once. A gap that all the points share is
@@ -18,5 +20,6 @@ def smooth(previous: list[complex], points: list[complex], errors: list[float], 
     rate = -seconds * _CATCHING_UP / scale**2
     shared = 3 * rate * abs(sum(gaps) / len(gaps)) ** 2 - seconds * _RESTING_RATE
     return [
-        new - gap * (error * exp(shared + rate * abs(gap) ** 2)) for new, gap, error in zip(points, gaps, errors, strict=True)
+        new - gap * (error * exp(shared + rate * abs(gap) ** 2))
+        for new, gap, error in zip(points, gaps, errors, strict=True)
     ]

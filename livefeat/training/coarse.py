@@ -33,7 +33,9 @@ def draw_faces(context: Context, augmenter: Augmenter, count: int, slack: float,
     """Packed COARSE views, off by up to `slack` half steps of the search, and which large features they show."""
     wide, views, flags = COARSE._replace(side=COARSE.side + 2 * _SURROUND), [], []
     for _ in context.steps(count, 0, 0.4):
-        sample = augmenter.draw(augmenter.search_error(0.21 * slack, math.log(LEVEL_STEP) / 2 * slack), 116, cover=cover)
+        sample = augmenter.draw(
+            augmenter.search_error(0.21 * slack, math.log(LEVEL_STEP) / 2 * slack), 116, cover=cover
+        )
         if sample.visible[LARGE_FEATURES].sum() >= 2:
             views.append(
                 pack(wide.normalise(resample(sample.picture, wide))[_SURROUND:-_SURROUND, _SURROUND:-_SURROUND])

@@ -33,12 +33,14 @@ class Faces(NamedTuple):
     visible: Array
 
     def patches(self, chosen: Array, shifts: Array, region: int, side: int) -> tuple[Array, Array]:
-        """By feature and face: the patches of regions `shifts` pixels off, and the points from those regions' centres."""
+        """By feature and face: the patches of regions `shifts` pixels off, and the points from their centres."""
         reach = region + side - 2
         corners = self.pixels[chosen] - reach / 2
         rounded = np.clip(np.rint(corners + shifts), 0, FINE.side - 1 - reach)
         starts = rounded.astype(np.intp) @ (1, FINE.side) + FINE.side**2 * np.arange(len(chosen))[:, None]
-        patches = region_patches(unpack(self.pictures[chosen]), region_pixels(starts.T.ravel(), region, side, FINE.side))
+        patches = region_patches(
+            unpack(self.pictures[chosen]), region_pixels(starts.T.ravel(), region, side, FINE.side)
+        )
         return patches.reshape(POINT_COUNT, len(chosen), side**2, -1), (corners - rounded).swapaxes(0, 1)
 
     def examples(self, count: int, side: int, rng: np.random.Generator) -> tuple[list[Array], Array]:

@@ -123,7 +123,11 @@ def acquire(
     found: list[Acquired] = []
     taken, fruitless = list(known), 0
     # Where a face is expected, the best place goes alone: a face there explains many of the others.
-    batch = [_Place(0.0, hint)] if hint and not overlaps(hint, taken) else places.take(1 if insist else _BATCH, _GLANCE, taken)
+    batch = (
+        [_Place(0.0, hint)]
+        if hint and not overlaps(hint, taken)
+        else places.take(1 if insist else _BATCH, _GLANCE, taken)
+    )
     while len(taken) < len(known) + limit and fruitless < _FRUITLESS_BATCHES:
         if not (batch := batch or places.take(_BATCH, bars, taken)):
             break
@@ -156,7 +160,11 @@ def _starts(
     places = [place.registration for place in batch]
     candidates = find_candidates(model.place, place_pictures(pyramid, places))
     hypotheses = model.triplets.propose(candidates)
-    kept = [i for i, own in enumerate(hypotheses.evidence.tolist()) if own + _SIEVE_WEIGHT * max(batch[i].odds, 0) > bars.evidence]
+    kept = [
+        i
+        for i, own in enumerate(hypotheses.evidence.tolist())
+        if own + _SIEVE_WEIGHT * max(batch[i].odds, 0) > bars.evidence
+    ]
     if not kept:
         return
     registrations = compose(matrices(places), hypotheses.maps).tolist()

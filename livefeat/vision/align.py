@@ -9,7 +9,7 @@ import numpy as np
 
 from livefeat.vision import landmarks as lm
 from livefeat.vision.face import Face
-from livefeat.vision.geometry import similarity_matrix
+from livefeat.vision.geometry import Similarity, similarity_matrix
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Picture, as_picture, warp
 
@@ -50,11 +50,12 @@ def _template(side: int, anchors: list[tuple[Array, complex]]) -> Preset:
     targets = (np.array([target for _, target in anchors]) - (side - 1) / 2 * (1 + 1j)) / side
     mean_weights, mean_target = weights.mean(axis=0), complex(targets.mean())
     centred = weights - mean_weights
+    rows = np.vstack((mean_weights, targets.conj() @ centred, centred))
 
     def square(points: Array) -> tuple[complex, complex]:
-        spread = centred @ points
-        edge = complex(np.vdot(spread, spread)) / complex(np.vdot(spread, targets))
-        return complex(mean_weights @ points) - edge * mean_target, edge
+        mean, overlap, *spread = rows.dot(points).tolist()
+        edge = math.hypot(*map(abs, spread)) ** 2 / overlap.conjugate()
+        return mean - edge * mean_target, edge
 
     return Preset(side, square)
 
@@ -100,7 +101,7 @@ def align(
     much. Where the crop reaches outside the frame, the frame's edge is repeated.
     """
     step, origin, side = _to_frame(face.points, preset, size, margin)
-    return warp(as_picture(image), similarity_matrix(step, origin), side, side, colour=True)
+    return warp(as_picture(image), Similarity(step, origin).rows(), side, side, colour=True)
 
 
 def crop_matrix(

@@ -53,5 +53,5 @@ class Appearance:
         for gather, weights, floor in hidden:
             patches = values.take(gather, 1, None, "wrap").reshape(-1, len(weights))
             values = patches.dot(weights).reshape(count, -1, weights.shape[1])
-            np.maximum(values, floor, values)
+            np.maximum(values, floor, out=values)
         return values.reshape(count, -1).dot(last_weights) + last_bias

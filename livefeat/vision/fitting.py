@@ -103,7 +103,9 @@ def _settle(model: Model, picture: Picture, glimpses: dict[int, _Glimpse], caref
                     continue
             if move.size() > settled and judgement.odds > _HOPELESS:
                 viewpoint = glimpse.viewpoint.after(move)
-                moving[i] = _Glimpse(viewpoint, _fine_picture(picture, viewpoint, careful), careful or not judgement.is_sure)
+                moving[i] = _Glimpse(
+                    viewpoint, _fine_picture(picture, viewpoint, careful), careful or not judgement.is_sure
+                )
         if not (glimpses := moving):
             break
     return fits

@@ -7,7 +7,6 @@ import numpy as np
 
 from livefeat.vision.landmarks import Array
 
-
 Rows = Sequence[Sequence[float]]
 """One 2x3 map as plain numbers, which are quicker to work with than a small array."""
 

@@ -48,7 +48,7 @@ class Picture(ABC):
         step = math.hypot(to_frame[0][0], to_frame[0][1])
         return Pyramid.of(self, footprint(self, to_frame, side, side), step).sample(to_frame, side, side)
 
-    def warp_bgr(self, to_frame: Array, width: int, height: int, longest_step: float) -> Array:
+    def warp_bgr(self, to_frame: Rows, width: int, height: int, longest_step: float) -> Array:
         """The colour half of `warp`, for a subclass that can warp first and convert afterwards."""
         return _warp_region(self.bgr, to_frame, self, width, height, longest_step)
 
@@ -152,17 +152,20 @@ def footprint(picture: Picture, to_frame: Rows, width: int, height: int) -> tupl
     return x0, y0, max(x1, x0 + 1), max(y1, y0 + 1)
 
 
-def warp(picture: Picture, to_frame: Array, width: int, height: int, *, colour: bool = False, longest_step: float = 1.5) -> Array:
+def warp(
+    picture: Picture, to_frame: Rows, width: int, height: int, *, colour: bool = False, longest_step: float = 1.5
+) -> Array:
     """Resample a part of the frame, low-passed first where it shrinks. Outside the frame the edge is repeated.
 
-    `to_frame` is the 2x3 affine map from the result's pixels to the frame's. `longest_step` is that of `Pyramid.sample`.
+    `to_frame` is the 2x3 affine map from the result's pixels to the frame's. For `longest_step` see `Pyramid`.
     """
     if colour:
         return picture.warp_bgr(to_frame, width, height, longest_step)
     return _warp_region(picture.grey, to_frame, picture, width, height, longest_step)
 
 
-def _warp_region(read: Callable[..., Array], to_frame: Array, picture: Picture, width: int, height: int, longest_step: float) -> Array:
-    rows = to_frame.tolist()
-    box = footprint(picture, rows, width, height)
-    return Pyramid(read(*box), box[0], box[1]).sample(rows, width, height, longest_step)
+def _warp_region(
+    read: Callable[..., Array], to_frame: Rows, picture: Picture, width: int, height: int, longest_step: float
+) -> Array:
+    box = footprint(picture, to_frame, width, height)
+    return Pyramid(read(*box), box[0], box[1]).sample(to_frame, width, height, longest_step)

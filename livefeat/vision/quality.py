@@ -63,7 +63,7 @@ def eye_distance(points: Array) -> float:
 
 def face_patch(picture: Picture, points: Array) -> Array:
     """The middle of the aligned face, (64, 60) grey uint8, with 35 pixels between the eyes."""
-    return warp(picture, invert(crop_matrix(points)[0]) @ _TO_CROP, _WIDTH, _HEIGHT)
+    return warp(picture, (invert(crop_matrix(points)[0]) @ _TO_CROP).tolist(), _WIDTH, _HEIGHT)
 
 
 def _curvatures(image: Array) -> Array:

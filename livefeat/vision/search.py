@@ -160,7 +160,9 @@ class Atlas:
         """The registrations that peaks stand for."""
         middle = (1 + 1j) * (COARSE.side - 1) / 2
         return [
-            self._maps[self.owner.item(row, column)].after(Similarity(COARSE.unit, STRIDE * complex(column, row) + middle))
+            self._maps[self.owner.item(row, column)].after(
+                Similarity(COARSE.unit, STRIDE * complex(column, row) + middle)
+            )
             for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
         ]
 

@@ -20,6 +20,7 @@ _DIGITS = (np.eye(_KEPT)[:, _TRIPLETS] @ (POINT_COUNT**2, POINT_COUNT, 1)).astyp
 _PAIR = np.array((RIGHT_EYE, LEFT_EYE, LEFT_EYE))
 _COARSE_TRIPLET = [RIGHT_EYE, LEFT_EYE, MOUTH_CENTER]
 _IDENTITY = np.eye(2, 3, dtype=np.float32)[None]
+_PAIR_HANDICAP = 0.1
 _PRIOR_WEIGHT = 3.0
 """Neighbouring features' scores are far from independent, so the prior is weighted up against their sum."""
 
@@ -82,6 +83,7 @@ class Triplets:
         log_prior = self._prior.log_probability(maps)
         shapes = maps.swapaxes(0, 1).reshape(-1, 3).dot(self._corners).reshape(2, len(maps), -1)
         evidence = candidates.support(owners, shapes) + _PRIOR_WEIGHT * log_prior
+        evidence[count : 2 * count] -= _PAIR_HANDICAP
 
         best = np.where(owners == every[:, None], evidence, -np.inf).argmax(1)
         return Hypotheses(maps.take(best, 0), evidence.take(best), log_prior.take(best), members.take(best, 0))
