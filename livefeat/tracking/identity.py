@@ -54,11 +54,14 @@ class Look:
         """(3,) which parts are wholly visible."""
         return _WHOLE if self.is_whole else ~(_POINTS_OF_PART @ ~np.array(self.fit.visible))
 
-    @cached_property
+    @property
     def vectors(self) -> Array:
         judgement = self.fit.judgement
-        vectors = self.model.signature.describe(judgement.view, judgement.verdict[POINTS].reshape(-1, 2))
-        return vectors if self.is_whole else vectors * self.shown[:, None]
+        if judgement.signature is None:
+            judgement.signature = self.model.signature.describe(
+                judgement.view, judgement.verdict[POINTS].reshape(-1, 2)
+            )
+        return judgement.signature if self.is_whole else judgement.signature * self.shown[:, None]
 
     @property
     def bearing(self) -> list[float]:
@@ -147,14 +150,18 @@ class Identity:
         if now is before or _distance(now.view, before.view) < _SAME_PICTURE:
             return True
         latest = Look(look.model, None, self._latest)
-        products, shared = (look.vectors * latest.vectors).sum(axis=1), np.count_nonzero(look.shown & latest.shown)
-        if products.sum() > _UNBROKEN * shared or not any((m.shown & look.shown).any() for m in self._memories):
+        shared = np.count_nonzero(look.shown & latest.shown)
+        if np.vdot(look.vectors, latest.vectors) > _UNBROKEN * shared or not any(
+            (m.shown & look.shown).any() for m in self._memories
+        ):
             return True
         likeness, gap = _compare(look, self._known(latest))
         if (look.shown != latest.shown).any():  # A cover has come or gone, and has changed the colours and the light.
             return likeness > _LEAST_BAR_FOLLOWED
         # A blink or a word changes one end of the face and leaves the other, and the colours.
-        return bool(products.max() > 0.6 and gap < 0.12) or likeness > self._bar(look, gap, _LEAST_BAR_FOLLOWED)
+        return bool((look.vectors * latest.vectors).sum(axis=1).max() > 0.6 and gap < 0.12) or likeness > self._bar(
+            look, gap, _LEAST_BAR_FOLLOWED
+        )
 
     def margin(self, look: Look) -> float:
         """By how much a face that was found anew clears the bar for being this person; negative if it does not."""

@@ -1,6 +1,7 @@
 """Steadies points without making them lag."""
 
 from math import exp
+from operator import mul, sub, truediv
 
 _RESTING_RATE = 2.5
 """Per second: how fast the points follow a face at rest."""
@@ -16,10 +17,9 @@ def smooth(
     A gap that noise could explain is closed slowly and a larger one at once. A gap that all the points share is
     motion, however small, so it counts for more.
     """
-    gaps = [(new - old) / error for old, new, error in zip(previous, points, errors, strict=True)]
+    gaps = list(map(sub, points, previous))
+    scaled = list(map(truediv, gaps, errors))
     rate = -seconds * _CATCHING_UP / scale**2
-    shared = 3 * rate * abs(sum(gaps) / len(gaps)) ** 2 - seconds * _RESTING_RATE
-    return [
-        new - gap * (error * exp(shared + rate * abs(gap) ** 2))
-        for new, gap, error in zip(points, gaps, errors, strict=True)
-    ]
+    shared = 3 * rate * abs(sum(scaled) / len(scaled)) ** 2 - seconds * _RESTING_RATE
+    left = [exp(shared + rate * size * size) for size in map(abs, scaled)]
+    return list(map(sub, points, map(mul, gaps, left)))

@@ -31,7 +31,7 @@ def _evidence(fit: Fit, triplet: Array) -> Evidence:
 
 def make_face(number: int, fit: Fit, triplet: Array, points: list[complex], state: State) -> Face:
     verdict, across = fit.judgement.outputs, points[LEFT_EYE_OUTER] - points[RIGHT_EYE_OUTER]
-    both = np.array(points + fit.points, np.complex128).view(np.float64).reshape(2, -1, 2)
+    both = np.ndarray((2, len(points), 2), float, np.array(points + fit.points, complex))
     return Face(
         number,
         both[0],

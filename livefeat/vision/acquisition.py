@@ -32,8 +32,10 @@ class _Bars(NamedTuple):
 _GLANCE, _INSIST = _Bars(1.0, 0.0, 28.0, -1.0), _Bars(-3.0, -5.0, 10.0, -3.0)
 _SIEVE_WEIGHT = 4.0
 _MOST_PEAKS = 400
-_BATCH, _FRUITLESS_BATCHES = 6, 4
+_BATCH, _FRUITLESS, _FRUITLESS_NEARBY = 6, 4, 2
 """Places are taken best first, a batch at a time, until so many batches in a row have held no face."""
+_SAME_START = 0.25
+"""Registrations this near to one another, in face-space units, would end in the same fit."""
 _OWN_GROUND = 1.1
 """The radius around a face, in face-space units, in which no other face can show."""
 NEW_FACE, BEYOND_DOUBT = 2.0, 6.0
@@ -113,29 +115,34 @@ def acquire(
 ) -> list[Acquired]:
     """Up to `limit` faces in an area, the surest first, other than those whose registrations are `known`.
 
-    With `insist`, unpromising places are looked at too, until a sure face is found. `hint` is the registration of a
-    place that comes first whatever the coarse detectors say.
+    With `insist`, unpromising places are looked at too, until a sure face is found. `hint` is where a lost face was:
+    it comes first whatever the coarse detectors say, and the search is a short one, which ends at the first face.
     """
     if not area.levels:
         return []
     bars, pyramid = _INSIST if insist else _GLANCE, _pyramid(picture, area)
     places = _Places(model, Atlas(pyramid, area), bars)
     found: list[Acquired] = []
-    taken, fruitless = list(known), 0
+    taken, tried, fruitless = list(known), list[Similarity](), 0
     # Where a face is expected, the best place goes alone: a face there explains many of the others.
-    batch = (
-        [_Place(0.0, hint)]
-        if hint and not overlaps(hint, taken)
-        else places.take(1 if insist else _BATCH, _GLANCE, taken)
-    )
-    while len(taken) < len(known) + limit and fruitless < _FRUITLESS_BATCHES:
+    if hint and not overlaps(hint, taken):
+        batch = [_Place(0.0, hint)]
+    else:
+        batch = places.take(1 if insist else _BATCH, _GLANCE, taken)
+    while len(taken) < len(known) + limit and fruitless < (_FRUITLESS_NEARBY if hint else _FRUITLESS):
         if not (batch := batch or places.take(_BATCH, bars, taken)):
             break
         fruitless += 1
         for start, triplet in _starts(model, pyramid, batch, taken, bars):
+            if any(other.inverse().after(start).size() < _SAME_START for other in tried):
+                continue
+            tried.append(start)
             fit = fit_face(model, picture, start)
-            if fit and fit.judgement.odds > NEW_FACE:
+            if fit and fit.judgement.odds > NEW_FACE and stands_alone(fit, known):
                 found.append(Acquired(fit, fit.viewpoint.undo(triplet)))
+                if hint:
+                    return found
+                tried.append(fit.registration)
                 # A doubtful face claims no ground yet: it may be a piece of a better one.
                 if fit.judgement.odds > BEYOND_DOUBT and stands_alone(fit, taken):
                     taken.append(fit.registration)

@@ -22,7 +22,7 @@ def _attention() -> Array:
     return (weights / np.linalg.norm(weights)).astype(np.float32)
 
 
-_ATTENTION = _attention()
+_ATTENTION, _FLOAT = _attention(), np.dtype(np.float32)
 
 
 class Anchor:
@@ -36,8 +36,8 @@ class Anchor:
 
     def follow(self, fine: Array) -> tuple[Array, Array] | None:
         """The shape and the likelihoods in a uint8 FINE picture. None if it needs a new verdict."""
-        change = (halve(fine).astype(np.float32).ravel() - self._pixels) * self._weights
-        if change.dot(change) > _NEAR**2:
+        change = (halve(fine).astype(_FLOAT).ravel() - self._pixels) * self._weights
+        if float(change.dot(change)) > _NEAR**2:
             return None
-        likelihoods = self._regions.likelihoods((fine.astype(np.float32) - self._mean) / self._contrast)
+        likelihoods = self._regions.likelihoods((fine.astype(_FLOAT) - self._mean) / self._contrast)
         return self._solution.moved(likelihoods), likelihoods

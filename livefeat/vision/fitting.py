@@ -86,7 +86,9 @@ def _settle(model: Model, picture: Picture, glimpses: dict[int, _Glimpse], caref
     for passes_left in reversed(range(_PASSES)):
         settled = (_SETTLED_CAREFULLY if careful else _SETTLED) if passes_left else math.inf
         smalls = [APPEARANCE.split(halve(glimpse.fine)) for glimpse in glimpses.values()]
-        judgements = judge(model, [small.normalised for small in smalls], [g.doubtful for g in glimpses.values()])
+        judgements = judge(
+            model, [small.normalised for small in smalls], [g.doubtful for g in glimpses.values()], followed=not careful
+        )
         moving = {}
         for (i, glimpse), small, judgement in zip(glimpses.items(), smalls, judgements, strict=True):
             verdict = judgement.verdict

@@ -21,19 +21,26 @@ class Judgement:
         self.uncovered = [odds > 0 for odds in self.outputs[VISIBLE]]
         self.errors = list(map(math.exp, self.outputs[LOG_ERROR]))
         """Each point's expected error, in face-space units."""
+        self.signature: Array | None = None
+        """Of the view, once it has been asked for."""
         self.is_sure = self.odds > _SURE_ODDS and all(self.uncovered) and max(self.errors) < _SURE_ERROR
 
 
-def judge(model: Model, views: list[Array], doubtful: list[bool]) -> list[Judgement]:
-    """Each network takes its views in one batch. Those already known to be `doubtful` skip the quick one."""
+def judge(model: Model, views: list[Array], doubtful: list[bool], *, followed: bool) -> list[Judgement]:
+    """Each network takes its views in one batch. Those already known to be `doubtful` skip the quick one.
+
+    A face that is `followed` is given up only if the quick network does not see the whole of it either.
+    """
+
+    def ask(network: Appearance, batch: list[int]) -> dict[int, Judgement]:
+        verdicts = network.judge(np.array([views[i] for i in batch]))
+        return {i: Judgement(views[i], verdicts[row]) for row, i in enumerate(batch)}
+
     judgements: dict[int, Judgement] = {}
-
-    def ask(network: Appearance, batch: list[int]) -> None:
-        if batch:
-            verdicts = network.judge(np.array([views[i] for i in batch]))
-            for row, i in enumerate(batch):
-                judgements[i] = Judgement(views[i], verdicts[row])
-
-    ask(model.quick, [i for i, doubt in enumerate(doubtful) if not doubt])
-    ask(model.careful, [i for i, doubt in enumerate(doubtful) if doubt or not judgements[i].is_sure])
+    if batch := [i for i, doubt in enumerate(doubtful) if not doubt]:
+        judgements |= ask(model.quick, batch)
+    if batch := [i for i, doubt in enumerate(doubtful) if doubt or not judgements[i].is_sure]:
+        judgements |= ask(model.careful, batch)
+        if followed and (batch := [i for i in batch if judgements[i].odds <= 0]):
+            judgements |= {i: j for i, j in ask(model.quick, batch).items() if j.odds > 0 and all(j.uncovered)}
     return [judgements[i] for i in range(len(views))]

@@ -24,7 +24,7 @@ _PULL, _FALLOFF = _FOCUS * _GRID.T, np.tile(-0.5 * _FOCUS * (_GRID**2).sum(axis=
 _ONES, _SQUARES = np.ones_like(_GRID), _GRID**2 + _LEAST_VARIANCE
 _STEPS = np.array((1, FINE.side), np.float32)
 _PER_COORDINATE = np.r_[VISIBLE, LOG_ERROR].repeat(2)
-_ROW_STARTS = (np.arange(POINT_COUNT) * REGION**2).repeat(REGION**2).reshape(POINT_COUNT, -1)
+_LEAST, _MOST = (np.full(_FALLOFF.shape, score, np.float32) for score in (-60, 60))
 _IDENTITY = np.eye(2 * POINT_COUNT, dtype=np.float32)
 
 
@@ -40,11 +40,15 @@ class Regions:
         """(12, 2) the expected points, in pixels from each region's centre."""
         self._pixels = region_pixels(corners.dot(_STEPS).astype(np.intp), REGION, detectors.side, FINE.side)
         self._focus = self.expected.dot(_PULL) + _FALLOFF
+        self._levelled = False
 
     def likelihoods(self, picture: Array) -> Array:
-        """(12, REGION^2) of each position in a normalised FINE picture, over that of its region's best."""
+        """(12, REGION^2) of each position in a normalised FINE picture, over its region's best in the first one."""
         scores = self._detectors.score(region_patches(picture, self._pixels)).reshape(POINT_COUNT, -1) + self._focus
-        return np.exp(scores - scores.take(scores.argmax(1).repeat(REGION**2).reshape(scores.shape) + _ROW_STARTS))
+        if not self._levelled:
+            best = np.maximum.reduce(scores, 1, keepdims=True)
+            self._focus, scores, self._levelled = self._focus - best, scores - best, True
+        return np.exp(np.minimum(np.maximum(scores, _LEAST), _MOST))
 
 
 @dataclass
