@@ -19,7 +19,6 @@ from livefeat.vision.face_space import APPEARANCE, COARSE, FINE, PLACE
 from livefeat.vision.landmarks import LARGE_FEATURES, POINT_COUNT
 from livefeat.vision.model import Model
 from livefeat.vision.refinement import Regions, Solution
-from livefeat.vision.search import coarse_inset
 
 FORMAT = 1
 """It also stands for the views of face_space.py and the order of the networks' outputs, which the arrays assume."""
@@ -97,8 +96,7 @@ def _fits_together(model: Model) -> bool:
         and model.topology.mean.shape == (POINT_COUNT, 2)
         and model.signature.describe(small[0], model.topology.mean).ndim == 2
         and model.sieve.judge(coarse).shape == (1, 1)
-        and len(model.coarse.scan(coarse)) == len(LARGE_FEATURES)
-        and coarse_inset(model.coarse.side) >= 0
+        and model.coarse.scan(coarse).shape == (len(LARGE_FEATURES), 1, 3, 3)
         and len(model.place.scan(place)) == POINT_COUNT
         and (model.prior.spread.shape, model.prior.regions.shape) == ((3,), (POINT_COUNT, POINT_COUNT, 4))
     )

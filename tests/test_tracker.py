@@ -1,5 +1,6 @@
 """`detect` and `Tracker` on the sample video, whose motion is known, and on scenes made from it."""
 
+import tracemalloc
 from collections import Counter
 from random import Random
 
@@ -233,6 +234,17 @@ def test_pictures_of_nothing(shape):
 def test_lettering_is_very_seldom_taken_for_a_face():
     rng, paper = Random(0), np.full((360, 480), 128, np.uint8)
     assert sum(len(livefeat.detect(lettered(paper, rng))) for _ in range(150)) <= 1
+
+
+def test_faces_that_are_kept_hold_little_memory(sample_frames):
+    tracemalloc.start()
+    try:
+        kept = follow(sample_frames[:100])
+        before = tracemalloc.get_traced_memory()[0]
+        del kept
+        assert 0 < before - tracemalloc.get_traced_memory()[0] < 100 * 6000
+    finally:
+        tracemalloc.stop()
 
 
 def test_bad_arguments_are_named():

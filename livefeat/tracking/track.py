@@ -22,11 +22,11 @@ _LONGEST_EXTRAPOLATION = 0.1
 _REGION_CORNERS = np.array((-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j)) * REGION / 2 / FINE.unit
 
 
-def _evidence(fit: Fit, triplet: Array) -> Evidence:
-    centres = np.rint(FINE.to_pixels(fit.judgement.verdict[out.POINTS].reshape(-1, 1, 2)) - 0.5) + 0.5
-    regions = fit.viewpoint(to_complex(centres - FINE.to_pixels(np.zeros(2))) / FINE.unit + _REGION_CORNERS)
-    likelihoods = fit.likelihoods / fit.likelihoods.sum(axis=1, keepdims=True)
-    return Evidence(to_points(regions), likelihoods.reshape(-1, REGION, REGION), to_points(fit.viewpoint(triplet)))
+def _evidence(viewpoint: Similarity, verdict: Array, likelihoods: Array, triplet: Array) -> Evidence:
+    centres = np.rint(FINE.to_pixels(verdict[out.POINTS].reshape(-1, 1, 2)) - 0.5) + 0.5
+    regions = viewpoint(to_complex(centres - FINE.to_pixels(np.zeros(2))) / FINE.unit + _REGION_CORNERS)
+    likelihoods = likelihoods / likelihoods.sum(axis=1, keepdims=True)
+    return Evidence(to_points(regions), likelihoods.reshape(-1, REGION, REGION), to_points(viewpoint(triplet)))
 
 
 def make_face(number: int, fit: Fit, triplet: Array, points: list[complex], state: State) -> Face:
@@ -41,7 +41,8 @@ def make_face(number: int, fit: Fit, triplet: Array, points: list[complex], stat
         max(verdict[out.EYE_OPENNESS], 0.0),
         both[1],
         state,
-        partial(_evidence, fit, triplet),
+        # Not the fit itself, which would keep its pictures alive for as long as the face is.
+        partial(_evidence, fit.viewpoint, fit.judgement.verdict, fit.likelihoods, triplet),
     )
 
 

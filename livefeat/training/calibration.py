@@ -14,18 +14,19 @@ from livefeat.vision.refinement import Refinement, Regions, Solution
 
 _KINDS = np.unique(np.minimum(np.arange(POINT_COUNT), MIRRORED), return_inverse=True)[1].repeat(2)
 """A feature and its mirror image share a gain."""
-_TOLERANCE = 1.04
 
 
 def fit_refinement(context: Context) -> dict[str, Refinement]:
     parts = context.parts
     return {
-        "fine_trust": _weigh(context, parts["fine"], parts["careful"], 0.0),
-        "light_trust": _weigh(context, parts["light"], parts["quick"], 0.5),
+        "fine_trust": _weigh(context, parts["fine"], parts["careful"], 1.06, 0.0),
+        "light_trust": _weigh(context, parts["light"], parts["quick"], 1.02, 0.5),
     }
 
 
-def _weigh(context: Context, detectors: Detectors, appearance: Appearance, progress: float) -> Refinement:
+def _weigh(
+    context: Context, detectors: Detectors, appearance: Appearance, tolerance: float, progress: float
+) -> Refinement:
     augmenter, topology, rows = context.augmenter(validation=True, plain=0.7), context.parts["topology"], []
     for _ in context.steps(context.scaled(3000, 200), progress, progress + 0.25):
         picture, points, _, _ = augmenter.draw(augmenter.error(TRACKING), cover=0.08)
@@ -50,6 +51,6 @@ def _weigh(context: Context, detectors: Detectors, appearance: Appearance, progr
     bounds, options = [(-2.5, 2.0)] * len(start), {"eps": 1e-2, "maxiter": 15}
     best = minimize(error, start, method="L-BFGS-B", bounds=bounds, options=options)
     # Labels made by a network lean toward the usual face, as our network does, which flatters it against the
-    # detectors. So the detectors get the most trust that the held-out labels hardly object to.
+    # detectors. So the detectors get the most trust that the held-out labels hardly object to, by `tolerance`.
     trials = [best.x + np.append(np.full(len(start) - 1, more), 0) for more in np.arange(0, 2, 0.1)]
-    return weighted([gains for gains in trials if error(gains) <= _TOLERANCE * best.fun][-1])
+    return weighted([gains for gains in trials if error(gains) <= tolerance * best.fun][-1])

@@ -14,9 +14,10 @@ from livefeat.training.tuning import Tuner
 from livefeat.vision.detectors import STRIDE, Detectors
 from livefeat.vision.face_space import COARSE
 from livefeat.vision.landmarks import LARGE_FEATURES, Array
-from livefeat.vision.search import COARSE_CELLS, HIDDEN_SCORE, LEVEL_STEP, coarse_inset
+from livefeat.vision.search import COARSE_CELLS, HIDDEN_SCORE, LEVEL_STEP
 
-_PATCH, _FILTERS, _RATE = 8, 4, 0.02
+_PATCH = COARSE.side - 2 * STRIDE
+_FILTERS, _RATE = 4, 0.02
 _ROUNDS, _BATCH = 6, 256
 _SURROUND = 2
 """Pixels drawn around a view, so that its contrast is normalised as it is inside a frame."""
@@ -24,8 +25,7 @@ _SURROUND = 2
 
 def _patches(views: Array) -> Array:
     """Packed COARSE views (n, side, side) -> each feature's patches (4, pixels, n)."""
-    inset = coarse_inset(_PATCH)
-    cut = [views[:, inset + STRIDE * y :, inset + STRIDE * x :][:, :_PATCH, :_PATCH] for x, y in COARSE_CELLS]
+    cut = [views[:, STRIDE * y :, STRIDE * x :][:, :_PATCH, :_PATCH] for x, y in COARSE_CELLS]
     return unpack(np.stack(cut)).reshape(len(cut), len(views), -1).swapaxes(1, 2)
 
 

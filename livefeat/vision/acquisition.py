@@ -29,10 +29,13 @@ class _Bars(NamedTuple):
     """The log of the product of that hypothesis's appearance odds and its transform's probability."""
 
 
-_GLANCE, _INSIST = _Bars(1.0, 0.0, 28.0, -1.0), _Bars(-3.0, -5.0, 10.0, -3.0)
+_GLANCE, _INSIST = _Bars(1.0, 0.0, 28.0, -1.0), _Bars(-3.0, -6.0, 6.0, -5.0)
+_CROWD = _Bars(-1.0, -2.0, 24.0, -1.0)
+_CLOSE_UP = 1 / 8
+"""Of the picture's shorter side. A smaller face suggests company, so the search for others goes on more thoroughly."""
 _SIEVE_WEIGHT = 4.0
 _MOST_PEAKS = 400
-_BATCH, _FRUITLESS, _FRUITLESS_NEARBY = 6, 4, 2
+_BATCH, _FRUITLESS, _FRUITLESS_NEARBY = 6, 5, 2
 """Places are taken best first, a batch at a time, until so many batches in a row have held no face."""
 _SAME_START = 0.25
 """Registrations this near to one another, in face-space units, would end in the same fit."""
@@ -57,7 +60,7 @@ def overlaps(place: Similarity, taken: Sequence[Similarity]) -> bool:
     """Whether a place shows one of the taken faces, or a piece of one."""
     scale = abs(place.factor)
     return any(
-        abs(place.centre - centre) < max(0.6 * scale, 0.9 * abs(factor)) and scale < 2.5 * abs(factor)
+        abs(place.centre - centre) < max(0.6 * scale, 1.2 * abs(factor)) and scale < 2.5 * abs(factor)
         for factor, centre in taken
     )
 
@@ -83,23 +86,23 @@ class _Places:
     """An area's places, best first by the sieve, which sees the weaker peaks only if they are asked for."""
 
     def __init__(self, model: Model, atlas: Atlas, bars: _Bars) -> None:
-        self._sieve, self._atlas, self._least = model.sieve, atlas, bars.sieve
+        self._sieve, self._atlas = model.sieve, atlas
         self._rows, self._columns, self._peaks = atlas.peaks(model.coarse, bars.peak, _MOST_PEAKS)
         self._sieved = 0
-        self._waiting: list[_Place] = []
+        self._waiting: list[tuple[float, int, int]] = []
 
     def take(self, count: int, bars: _Bars, taken: Sequence[Similarity]) -> list[_Place]:
-        if (end := np.count_nonzero(self._peaks > bars.peak)) > self._sieved:
-            rows, columns, self._sieved = self._rows[self._sieved : end], self._columns[self._sieved : end], int(end)
+        if self._sieved < len(self._peaks) and self._peaks.item(self._sieved) > bars.peak:
+            due = slice(self._sieved, int(np.count_nonzero(self._peaks > bars.peak)))
+            rows, columns, self._sieved = self._rows[due], self._columns[due], due.stop
             odds = self._sieve.judge(self._atlas.views(rows, columns))[:, FACE] + self._atlas.prior[rows, columns]
-            kept = odds > self._least
-            self._waiting += map(_Place, odds[kept].tolist(), self._atlas.places(rows[kept], columns[kept]))
-            self._waiting.sort(key=lambda place: place.odds)
+            self._waiting += zip(odds.tolist(), rows.tolist(), columns.tolist(), strict=True)
+            self._waiting.sort()
         places: list[_Place] = []
-        while self._waiting and len(places) < count and self._waiting[-1].odds > bars.sieve:
-            place = self._waiting.pop()
-            if not overlaps(place.registration, taken):
-                places.append(place)
+        while self._waiting and len(places) < count and self._waiting[-1][0] > bars.sieve:
+            score, row, column = self._waiting.pop()
+            if not overlaps(place := self._atlas.place(row, column), taken):
+                places.append(_Place(score, place))
         return places
 
 
@@ -146,7 +149,8 @@ def acquire(
                 # A doubtful face claims no ground yet: it may be a piece of a better one.
                 if fit.judgement.odds > BEYOND_DOUBT and stands_alone(fit, taken):
                     taken.append(fit.registration)
-                    fruitless, bars = 0, _GLANCE
+                    close_up = abs(fit.registration.factor) > _CLOSE_UP * min(picture.width, picture.height)
+                    fruitless, bars = 0, _GLANCE if close_up or bars is _GLANCE else _CROWD
         batch = []
 
     faces, taken = [], list(known)

@@ -51,7 +51,7 @@ class Appearance:
         count = len(pictures)
         values = pictures.reshape(count, -1, 1)
         for gather, weights, floor in hidden:
-            patches = values.take(gather, 1, None, "wrap").reshape(-1, len(weights))
+            patches = values.take(gather, 1, None, "clip").reshape(-1, len(weights))
             values = patches.dot(weights).reshape(count, -1, weights.shape[1])
             np.maximum(values, floor, out=values)
         return values.reshape(count, -1).dot(last_weights) + last_bias

@@ -10,8 +10,10 @@ from livefeat.vision.landmarks import Array
 
 STRIDE = 2
 """Pixels between the positions that `scan` scores."""
-_CACHED_PIXELS = 9000
+_CACHED_PIXELS = 30_000
 """How many pixels are scanned at a time, so that their patches stay in the processor's cache."""
+_NARROW = 64
+"""Under this many pixels across, a product for each row costs more than copying all the patches into one."""
 
 
 @dataclass
@@ -41,7 +43,9 @@ class Detectors:
         responses = self.filters @ patches
         responses += self.offsets
         responses **= 2
-        return self.weights @ responses + self.bias
+        scores = self.weights @ responses
+        scores += self.bias
+        return scores
 
     def for_regions(self, region: int) -> "Detectors":
         """The same detectors, with the offsets and the bias repeated for a region's positions, which adds faster."""
@@ -59,6 +63,9 @@ class Detectors:
         count, height, width = pictures.shape
         rows = (height - self.side) // STRIDE + 1
         band = max(_CACHED_PIXELS // (count * width * STRIDE), 1)
+        if count * width < _NARROW:
+            patches = grid_patches(pictures, self.side).swapaxes(0, 1).reshape(self.side**2, -1)
+            return self.score(patches).reshape(len(self.weights), rows, count, -1).swapaxes(1, 2)
         bands = [pictures[:, STRIDE * top : STRIDE * (top + band - 1) + self.side] for top in range(0, rows, band)]
         scores = np.concatenate([self.score(grid_patches(part, self.side)) for part in bands])
         return scores.reshape(rows, len(self.weights), count, -1).transpose(1, 2, 0, 3)
@@ -99,7 +106,7 @@ def _strips(region: int, side: int, width: int) -> Array:
 
 def region_patches(pictures: Array, pixels: Array) -> Array:
     """(regions, patch pixels, region^2), with positions row by row. Each patch is one contiguous run of its strip."""
-    strips = pictures.take(pixels, None, None, "wrap")
+    strips = pictures.take(pixels, None, None, "clip")
     (count, region, _, side), (each, across, down, pixel) = strips.shape, strips.strides
     patches = np.ndarray((count, region, region, side * side), strips.dtype, strips, 0, (each, down, across, pixel))
     return patches.reshape(count, region * region, -1).swapaxes(1, 2)

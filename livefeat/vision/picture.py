@@ -130,12 +130,11 @@ class Pyramid:
         """
         (a, b, x), (c, d, y) = to_frame
         step = math.sqrt(abs(a * d - b * c))
-        octave, region, shrink = 0, self._octaves[0], self._shrink
-        while step > longest_step * shrink and min(region.shape[:2]) >= 2:
-            octave, shrink = octave + 1, shrink * 2
-            if octave == len(self._octaves):
-                self._octaves.append(reduce(region[: region.shape[0] & -2, : region.shape[1] & -2], 2))
-            region = self._octaves[octave]
+        octaves, wanted = self._octaves, math.ceil(math.log2(max(step / (longest_step * self._shrink), 1)))
+        while len(octaves) <= wanted and min(size := octaves[-1].shape[:2]) >= 2:
+            octaves.append(reduce(octaves[-1][: size[0] & -2, : size[1] & -2], 2))
+        octave = min(wanted, len(octaves) - 1)
+        region, shrink = octaves[octave], self._shrink << octave
         x, y = (x - self._x0 + 0.5) / shrink - 0.5, (y - self._y0 + 0.5) / shrink - 0.5
         matrix = np.array((a / shrink, b / shrink, x, c / shrink, d / shrink, y)).reshape(2, 3)
         return cv2.warpAffine(region, matrix, (width, height), None, _WARP, cv2.BORDER_REPLICATE)

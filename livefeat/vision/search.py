@@ -19,8 +19,8 @@ COARSE_CELLS = ((0, 0), (2, 0), (1, 1), (1, 2))
 """Where the patches of the right eye, left eye, nose and mouth lie in a COARSE view: (column, row) in strides."""
 HIDDEN_SCORE = -3.0
 """The least that a large feature adds to a place's score, so that two good ones outweigh two hidden ones."""
-_FIRST_LEVEL = 1.15
-"""The first level's scale over the smallest face's; a level finds faces somewhat smaller than its own scale."""
+_FIRST_LEVEL = LEVEL_STEP**0.5
+"""The first level's scale over the smallest face's; a level finds faces up to half a step from its own scale."""
 _LARGEST_FACE = 0.55
 """The scale of a face that fills the frame, over the frame's shorter side."""
 _LEVEL_ODDS = 0.5
@@ -28,6 +28,7 @@ _LEVEL_ODDS = 0.5
 _UNSUPPORTED = -6.0
 _MARGIN = 4
 """Pixels of repeated edge around a pyramid level, for faces that the edge cuts."""
+_MIDDLE = (1 + 1j) * (COARSE.side - 1) / 2
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _NEIGHBOUR_STEPS = grid_positions(3) * (STRIDE / PLACE.unit)
 
@@ -62,11 +63,6 @@ class Candidates(NamedTuple):
         starts = np.arange(0, features * count, count) + places[:, None]
         scores = self.maps.take((starts * side + cells[1]) * side + cells[0])
         return np.maximum(scores - _UNSUPPORTED, 0).dot(np.ones(features, np.float32))
-
-
-def coarse_inset(patch: int) -> int:
-    """The pixels around a COARSE view's four patches, which only the sieve sees."""
-    return (COARSE.side - patch) // 2 - STRIDE
 
 
 def level_count(smallest: float, largest: float) -> int:
@@ -134,17 +130,17 @@ class Atlas:
             factor = complex(area.turn * step * LEVEL_STEP**level)
             corner = area.centre - factor * complex(w - 1, h - 1) / 2
             pixels[y : y + h, x : x + w] = pyramid.sample(Similarity(factor, corner).rows(), w, h)
-            self._maps.append(Similarity(factor, corner - factor * complex(x, y)))
+            self._maps.append((factor, corner - factor * complex(x, y)))
         self.picture = COARSE.normalise(pixels)
 
     def peaks(self, detectors: Detectors, threshold: float, limit: int) -> tuple[Array, Array, Array]:
         """The rows, columns and scores of the best local maxima of the place score, best first."""
         rows, columns = self.owner.shape
-        inset, (height, width) = coarse_inset(detectors.side), self.picture.shape
-        maps = detectors.scan(self.picture[None, inset : height - inset, inset : width - inset])[:, 0]
+        maps = detectors.scan(self.picture[None])[:, 0]
+        maps = np.maximum(maps, np.full(maps.shape[-1], HIDDEN_SCORE, np.float32))
         total = self.prior.copy()
         for scores, (x, y) in zip(maps, COARSE_CELLS, strict=True):
-            total += np.maximum(scores[y : y + rows, x : x + columns], HIDDEN_SCORE)
+            total += scores[y : y + rows, x : x + columns]
         found = ((total > threshold) & (total == cv2.dilate(total, _NEIGHBOURS))).ravel().nonzero()[0]
         scores = total.take(found)
         order = (-scores).argsort()[:limit]
@@ -156,15 +152,13 @@ class Atlas:
         shape, steps = (*self.owner.shape, COARSE.side, COARSE.side), (STRIDE * down, STRIDE * across, down, across)
         return np.ndarray(shape, self.picture.dtype, self.picture, 0, steps)[rows, columns]
 
+    def place(self, row: int, column: int) -> Similarity:
+        """The registration that a position stands for."""
+        factor, corner = self._maps[self.owner.item(row, column)]
+        return Similarity(factor * COARSE.unit, corner + factor * (STRIDE * complex(column, row) + _MIDDLE))
+
     def places(self, rows: Array, columns: Array) -> list[Similarity]:
-        """The registrations that peaks stand for."""
-        middle = (1 + 1j) * (COARSE.side - 1) / 2
-        return [
-            self._maps[self.owner.item(row, column)].after(
-                Similarity(COARSE.unit, STRIDE * complex(column, row) + middle)
-            )
-            for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
-        ]
+        return list(map(self.place, rows.tolist(), columns.tolist()))
 
 
 @cache
