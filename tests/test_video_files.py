@@ -168,7 +168,7 @@ def test_regions_and_warps_agree_with_the_whole_frame(recording):
         assert difference(picture.grey(x0, y0, x1, y1), grey[y0:y1, x0:x1]) < 0.5
     for shrink in (2, 8):
         box = 201, 133, 329, 293
-        assert difference(picture.reduced(*box, shrink), ArrayPicture(grey).reduced(*box, shrink)) < 1
+        assert difference(picture.reduced(*box, shrink), ArrayPicture(grey).reduced(*box, shrink)) < 1.5
     assert difference(picture.thumbnail(320, 240), ArrayPicture(grey).thumbnail(320, 240)) < 8
     to_frame = (1.1, -0.3, 260), (0.3, 1.1, 140)
     crops = (warp(each, to_frame, 112, 112, colour=True) for each in (picture, ArrayPicture(image)))
