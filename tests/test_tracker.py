@@ -231,9 +231,9 @@ def test_pictures_of_nothing(shape):
     assert follow([noise, noise * 0, noise]) == [[], [], []]
 
 
-def test_lettering_is_very_seldom_taken_for_a_face():
+def test_lettering_is_no_face():
     rng, paper = Random(0), np.full((360, 480), 128, np.uint8)
-    assert sum(len(livefeat.detect(lettered(paper, rng))) for _ in range(150)) <= 1
+    assert sum(len(livefeat.detect(lettered(paper, rng))) for _ in range(150)) == 0
 
 
 def test_faces_that_are_kept_hold_little_memory(sample_frames):

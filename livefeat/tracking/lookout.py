@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+from livefeat.vision.acquisition import GLANCE, INSIST, INSIST_BRIEFLY, Effort
 from livefeat.vision.geometry import Similarity
 from livefeat.vision.picture import Picture
 from livefeat.vision.search import LEVEL_STEP, Area, frame_area, level_count
@@ -12,8 +13,10 @@ from livefeat.vision.search import LEVEL_STEP, Area, frame_area, level_count
 _CELLS = 32, 24
 _CHANGE = 0.12
 """How much a cell's log brightness must change for it to be searched again."""
-_TURN_EVERY, _INSIST_EVERY = 0.42, 0.22
-"""Seconds between turns while faces are followed. While none is, every frame has a turn, and some of those insist."""
+_TURN_EVERY = 0.42
+"""Seconds between turns while faces are followed, and between those that insist while none is."""
+_EMPTY_REST = 0.11
+"""Seconds of rest after searching the whole of a frame in which nobody is known; less after a part of it."""
 _LARGEST_SHARE = 0.4
 """Of the frame. While faces are followed, a larger turn leaves its smallest faces to the next frame."""
 _THOROUGH_EVERY = 5.0
@@ -39,23 +42,27 @@ class Lookout:
         self._next_turn = self._insisted = self._thorough = -math.inf
 
     def is_resting(self, time: float) -> bool:
-        """Whether this frame has no turn, if faces are followed."""
+        """Whether this frame can do without a turn."""
         return time < self._next_turn and not self._left_over
 
-    def turn(self, picture: Picture, followed: list[Similarity], time: float) -> tuple[Area | None, bool]:
-        """What to search in this frame, given the followed faces' registrations, and whether to insist."""
+    def turn(self, picture: Picture, followed: list[Similarity], time: float) -> tuple[Area | None, Effort]:
+        """What to search in this frame, given the followed faces' registrations, and how hard."""
         area, self._left_over = self._left_over, None
         if area:
-            return area, False
-        self._next_turn = self._next_turn + _TURN_EVERY if 0 <= time - self._next_turn < 0.05 else time + _TURN_EVERY
+            return area, GLANCE
         area = self._changed(picture, followed, time)
-        if area and not followed and time - self._insisted >= _INSIST_EVERY:
+        share = area.width * area.height / math.prod(self.size) if area else 0.0
+        if not followed:
+            self._next_turn = time + _EMPTY_REST * share
+            if not area or time - self._insisted < _TURN_EVERY:
+                return area, GLANCE
             self._insisted = time
-            return area, True
-        if area and followed and area.levels > 1 and area.width * area.height > _LARGEST_SHARE * math.prod(self.size):
+            return area, INSIST if self._thorough == time else INSIST_BRIEFLY
+        self._next_turn = self._next_turn + _TURN_EVERY if 0 <= time - self._next_turn < 0.05 else time + _TURN_EVERY
+        if area and area.levels > 1 and share > _LARGEST_SHARE:
             self._left_over = area._replace(levels=1)
             area = area._replace(smallest=area.smallest * LEVEL_STEP, levels=area.levels - 1)
-        return area, False
+        return area, GLANCE
 
     def _changed(self, picture: Picture, followed: list[Similarity], time: float) -> Area | None:
         """The part of the frame that needs a search now."""

@@ -9,7 +9,7 @@ from livefeat.model_file import load_model
 from livefeat.tracking.identity import Look
 from livefeat.tracking.lookout import Lookout, around
 from livefeat.tracking.track import Track, make_face
-from livefeat.vision.acquisition import NEW_FACE, Acquired, acquire, stands_alone
+from livefeat.vision.acquisition import INSIST, INSIST_BRIEFLY, NEW_FACE, Acquired, Effort, acquire, stands_alone
 from livefeat.vision.face import Face
 from livefeat.vision.fitting import follow_faces
 from livefeat.vision.geometry import Similarity
@@ -56,7 +56,7 @@ def detect(
     _check_limits(max_faces, min_face)
     picture = as_picture(image)
     found = acquire(
-        load_model(model), picture, frame_area(picture.width, picture.height, min_face), [], max_faces, insist=True
+        load_model(model), picture, frame_area(picture.width, picture.height, min_face), [], max_faces, INSIST
     )
     return [make_face(n, fit, triplet, fit.points, "acquired") for n, (fit, triplet) in enumerate(found, 1)]
 
@@ -138,20 +138,21 @@ class Tracker:
     def _search(self, picture: Picture, lookout: Lookout, looks: dict[Track, Look], time: float) -> None:
         """Start a track for each face found: lost ones near where they were, and then any face anywhere."""
 
-        def search(area: Area | None, insist: bool, hint: Similarity | None = None) -> None:
+        def search(area: Area | None, effort: Effort, hint: Similarity | None = None) -> None:
             if area and len(looks) < self._max_faces:
                 known = [track.registration(time) for track in looks]
-                for found in acquire(
-                    self._model, picture, area, known, self._max_faces - len(looks), insist=insist, hint=hint
-                ):
+                for found in acquire(self._model, picture, area, known, self._max_faces - len(looks), effort, hint):
                     self._start(picture, found, looks, time)
 
         if sought := [track for track in self._tracks if not track.followed and _is_sought(track, looks, time)]:
             # One a frame, in turn, so that no frame stalls.
             track = min(sought, key=lambda track: track.sought)
             track.sought = time
-            search(around(track.factor, track.centre, time - track.seen), True, track.registration(track.seen))
-        if len(looks) < self._max_faces and not (looks and lookout.is_resting(time)):
+            search(
+                around(track.factor, track.centre, time - track.seen), INSIST_BRIEFLY, track.registration(track.seen)
+            )
+        # Someone who is remembered may come back anywhere, and is to be found on that very frame.
+        if len(looks) < self._max_faces and not ((looks or not self._tracks) and lookout.is_resting(time)):
             search(*lookout.turn(picture, [track.fit.registration for track in looks], time))
 
     def _identify(self, looks: dict[Track, Look], time: float) -> None:

@@ -17,8 +17,8 @@ from livefeat.vision.search import Area, Atlas, Candidates, find_candidates, pla
 from livefeat.vision.triplets import Hypotheses
 
 
-class _Bars(NamedTuple):
-    """What a place must reach to go on to each dearer step."""
+class Effort(NamedTuple):
+    """What a place must reach to go on to each dearer step, and how long the search goes on without a face."""
 
     peak: float
     """The coarse detectors' score."""
@@ -27,16 +27,20 @@ class _Bars(NamedTuple):
     """Of its best hypothesis, with the sieve's word added where that is in favour."""
     odds: float
     """The log of the product of that hypothesis's appearance odds and its transform's probability."""
+    batches: int
+    """Places are taken best first, a batch at a time, until so many batches in a row have held no face."""
 
 
-_GLANCE, _INSIST = _Bars(1.0, 0.0, 28.0, -1.0), _Bars(-3.0, -6.0, 6.0, -5.0)
-_CROWD = _Bars(-1.0, -2.0, 24.0, -1.0)
+GLANCE = Effort(1.0, 0.0, 28.0, -1.0, 4)
+INSIST = Effort(-3.0, -6.0, 6.0, -3.5, 5)
+"""Unpromising places are looked at too, until a sure face is found."""
+INSIST_BRIEFLY = INSIST._replace(batches=2)
+_CROWD = Effort(-1.0, -2.0, 24.0, -1.0, 4)
 _CLOSE_UP = 1 / 8
 """Of the picture's shorter side. A smaller face suggests company, so the search for others goes on more thoroughly."""
 _SIEVE_WEIGHT = 4.0
 _MOST_PEAKS = 400
-_BATCH, _FRUITLESS, _FRUITLESS_NEARBY = 6, 5, 2
-"""Places are taken best first, a batch at a time, until so many batches in a row have held no face."""
+_BATCH = 6
 _SAME_START = 0.25
 """Registrations this near to one another, in face-space units, would end in the same fit."""
 _OWN_GROUND = 1.1
@@ -74,6 +78,11 @@ def stands_alone(fit: Fit, taken: Sequence[Similarity]) -> bool:
     return all(abs(centre - middle) > _OWN_GROUND * abs(factor) for factor, centre in taken)
 
 
+def _bar_for_stranger(fit: Fit) -> float:
+    """The least log odds of a face where none is expected. Half a face is what clutter resembles most."""
+    return min(NEW_FACE + 1.2 + 0.3 * fit.visible.count(False), BEYOND_DOUBT)
+
+
 def _pyramid(picture: Picture, area: Area) -> Pyramid:
     """Of the part of the frame in which the area's faces may lie."""
     width, height = (n + 3 * area.smallest for n in (area.width, area.height))
@@ -85,21 +94,21 @@ def _pyramid(picture: Picture, area: Area) -> Pyramid:
 class _Places:
     """An area's places, best first by the sieve, which sees the weaker peaks only if they are asked for."""
 
-    def __init__(self, model: Model, atlas: Atlas, bars: _Bars) -> None:
+    def __init__(self, model: Model, atlas: Atlas, effort: Effort) -> None:
         self._sieve, self._atlas = model.sieve, atlas
-        self._rows, self._columns, self._peaks = atlas.peaks(model.coarse, bars.peak, _MOST_PEAKS)
+        self._rows, self._columns, self._peaks = atlas.peaks(model.coarse, effort.peak, _MOST_PEAKS)
         self._sieved = 0
         self._waiting: list[tuple[float, int, int]] = []
 
-    def take(self, count: int, bars: _Bars, taken: Sequence[Similarity]) -> list[_Place]:
-        if self._sieved < len(self._peaks) and self._peaks.item(self._sieved) > bars.peak:
-            due = slice(self._sieved, int(np.count_nonzero(self._peaks > bars.peak)))
+    def take(self, count: int, effort: Effort, taken: Sequence[Similarity]) -> list[_Place]:
+        if self._sieved < len(self._peaks) and self._peaks.item(self._sieved) > effort.peak:
+            due = slice(self._sieved, int(np.count_nonzero(self._peaks > effort.peak)))
             rows, columns, self._sieved = self._rows[due], self._columns[due], due.stop
             odds = self._sieve.judge(self._atlas.views(rows, columns))[:, FACE] + self._atlas.prior[rows, columns]
             self._waiting += zip(odds.tolist(), rows.tolist(), columns.tolist(), strict=True)
             self._waiting.sort()
         places: list[_Place] = []
-        while self._waiting and len(places) < count and self._waiting[-1][0] > bars.sieve:
+        while self._waiting and len(places) < count and self._waiting[-1][0] > effort.sieve:
             score, row, column = self._waiting.pop()
             if not overlaps(place := self._atlas.place(row, column), taken):
                 places.append(_Place(score, place))
@@ -112,36 +121,34 @@ def acquire(
     area: Area,
     known: Sequence[Similarity],
     limit: int,
-    *,
-    insist: bool,
+    effort: Effort,
     hint: Similarity | None = None,
 ) -> list[Acquired]:
     """Up to `limit` faces in an area, the surest first, other than those whose registrations are `known`.
 
-    With `insist`, unpromising places are looked at too, until a sure face is found. `hint` is where a lost face was:
-    it comes first whatever the coarse detectors say, and the search is a short one, which ends at the first face.
+    `hint` is where a lost face was: it comes first whatever the coarse detectors say, and one face ends the search.
     """
     if not area.levels:
         return []
-    bars, pyramid = _INSIST if insist else _GLANCE, _pyramid(picture, area)
-    places = _Places(model, Atlas(pyramid, area), bars)
+    pyramid = _pyramid(picture, area)
+    places = _Places(model, Atlas(pyramid, area), effort)
     found: list[Acquired] = []
     taken, tried, fruitless = list(known), list[Similarity](), 0
     # Where a face is expected, the best place goes alone: a face there explains many of the others.
     if hint and not overlaps(hint, taken):
         batch = [_Place(0.0, hint)]
     else:
-        batch = places.take(1 if insist else _BATCH, _GLANCE, taken)
-    while len(taken) < len(known) + limit and fruitless < (_FRUITLESS_NEARBY if hint else _FRUITLESS):
-        if not (batch := batch or places.take(_BATCH, bars, taken)):
+        batch = places.take(_BATCH if effort is GLANCE else 1, GLANCE, taken)
+    while len(taken) < len(known) + limit and fruitless < effort.batches:
+        if not (batch := batch or places.take(_BATCH, effort, taken)):
             break
         fruitless += 1
-        for start, triplet in _starts(model, pyramid, batch, taken, bars):
+        for start, triplet in _starts(model, pyramid, batch, taken, effort):
             if any(other.inverse().after(start).size() < _SAME_START for other in tried):
                 continue
             tried.append(start)
             fit = fit_face(model, picture, start)
-            if fit and fit.judgement.odds > NEW_FACE and stands_alone(fit, known):
+            if fit and fit.judgement.odds > (NEW_FACE if hint else _bar_for_stranger(fit)) and stands_alone(fit, known):
                 found.append(Acquired(fit, fit.viewpoint.undo(triplet)))
                 if hint:
                     return found
@@ -150,7 +157,7 @@ def acquire(
                 if fit.judgement.odds > BEYOND_DOUBT and stands_alone(fit, taken):
                     taken.append(fit.registration)
                     close_up = abs(fit.registration.factor) > _CLOSE_UP * min(picture.width, picture.height)
-                    fruitless, bars = 0, _GLANCE if close_up or bars is _GLANCE else _CROWD
+                    fruitless, effort = 0, GLANCE if close_up or effort is GLANCE else _CROWD
         batch = []
 
     faces, taken = [], list(known)
@@ -162,7 +169,7 @@ def acquire(
 
 
 def _starts(
-    model: Model, pyramid: Pyramid, batch: list[_Place], taken: list[Similarity], bars: _Bars
+    model: Model, pyramid: Pyramid, batch: list[_Place], taken: list[Similarity], effort: Effort
 ) -> Iterator[tuple[Similarity, Array]]:
     """The registration from which to fit each likely face, and its triplet, best first.
 
@@ -174,7 +181,7 @@ def _starts(
     kept = [
         i
         for i, own in enumerate(hypotheses.evidence.tolist())
-        if own + _SIEVE_WEIGHT * max(batch[i].odds, 0) > bars.evidence
+        if own + _SIEVE_WEIGHT * max(batch[i].odds, 0) > effort.evidence
     ]
     if not kept:
         return
@@ -185,7 +192,7 @@ def _starts(
     for best in sorted(range(len(kept)), key=lambda best: -odds[best]):
         index = kept[best]
         (a, b, x), (c, d, y) = registrations[index]
-        if odds[best] > bars.odds and not overlaps(Similarity(abs(a * d - b * c) ** 0.5, complex(x, y)), taken):
+        if odds[best] > effort.odds and not overlaps(Similarity(abs(a * d - b * c) ** 0.5, complex(x, y)), taken):
             place, members = places[index], to_complex(hypotheses.members[index])
             start = place.after(_select(model, candidates, hypotheses, index, verdicts[best]))
             yield start, place(members[: 2 if members[1] == members[2] else 3])
