@@ -19,7 +19,7 @@ _KINDS = np.unique(np.minimum(np.arange(POINT_COUNT), MIRRORED), return_inverse=
 def fit_refinement(context: Context) -> dict[str, Refinement]:
     parts = context.parts
     return {
-        "fine_trust": _weigh(context, parts["fine"], parts["careful"], 1.06, 0.0),
+        "fine_trust": _weigh(context, parts["fine"], parts["careful"], 1.08, 0.0),
         "light_trust": _weigh(context, parts["light"], parts["quick"], 1.02, 0.5),
     }
 

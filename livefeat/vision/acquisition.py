@@ -8,7 +8,7 @@ import numpy as np
 
 from livefeat.vision.appearance import FACE, POINTS, VISIBLE
 from livefeat.vision.face_space import APPEARANCE
-from livefeat.vision.fitting import Fit, fit_face
+from livefeat.vision.fitting import Fit, fit_face, second_opinion
 from livefeat.vision.geometry import Similarity, compose, matrices, to_complex, transform
 from livefeat.vision.landmarks import POINT_COUNT, Array
 from livefeat.vision.model import Model
@@ -32,9 +32,9 @@ class Effort(NamedTuple):
 
 
 GLANCE = Effort(1.0, 0.0, 28.0, -1.0, 4)
-INSIST = Effort(-3.0, -6.0, 6.0, -3.5, 5)
+INSIST = Effort(-3.0, -6.0, 0.0, -7.0, 5)
 """Unpromising places are looked at too, until a sure face is found."""
-INSIST_BRIEFLY = INSIST._replace(batches=2)
+INSIST_BRIEFLY = Effort(-3.0, -6.0, 6.0, -3.5, 3)
 _CROWD = Effort(-1.0, -2.0, 24.0, -1.0, 4)
 _CLOSE_UP = 1 / 8
 """Of the picture's shorter side. A smaller face suggests company, so the search for others goes on more thoroughly."""
@@ -78,9 +78,12 @@ def stands_alone(fit: Fit, taken: Sequence[Similarity]) -> bool:
     return all(abs(centre - middle) > _OWN_GROUND * abs(factor) for factor, centre in taken)
 
 
-def _bar_for_stranger(fit: Fit) -> float:
-    """The least log odds of a face where none is expected. Half a face is what clutter resembles most."""
-    return min(NEW_FACE + 1.2 + 0.3 * fit.visible.count(False), BEYOND_DOUBT)
+def _bar_for_stranger(fit: Fit, evidence: float) -> float:
+    """The least log odds of a face where none is expected.
+
+    Clutter resembles half a face most, and gets little evidence from the detectors.
+    """
+    return min(NEW_FACE + 1.2 + 0.3 * fit.visible.count(False), BEYOND_DOUBT) + 0.5 * max(9 - evidence, 0)
 
 
 def _pyramid(picture: Picture, area: Area) -> Pyramid:
@@ -143,12 +146,17 @@ def acquire(
         if not (batch := batch or places.take(_BATCH, effort, taken)):
             break
         fruitless += 1
-        for start, triplet in _starts(model, pyramid, batch, taken, effort):
+        for start, triplet, evidence in _starts(model, pyramid, batch, taken, effort):
             if any(other.inverse().after(start).size() < _SAME_START for other in tried):
                 continue
             tried.append(start)
             fit = fit_face(model, picture, start)
-            if fit and fit.judgement.odds > (NEW_FACE if hint else _bar_for_stranger(fit)) and stands_alone(fit, known):
+            if (
+                fit
+                and fit.judgement.odds > (NEW_FACE if hint else _bar_for_stranger(fit, evidence))
+                and stands_alone(fit, known)
+            ):
+                fit = fit if hint else second_opinion(model, picture, fit)
                 found.append(Acquired(fit, fit.viewpoint.undo(triplet)))
                 if hint:
                     return found
@@ -170,8 +178,8 @@ def acquire(
 
 def _starts(
     model: Model, pyramid: Pyramid, batch: list[_Place], taken: list[Similarity], effort: Effort
-) -> Iterator[tuple[Similarity, Array]]:
-    """The registration from which to fit each likely face, and its triplet, best first.
+) -> Iterator[tuple[Similarity, Array, float]]:
+    """The registration from which to fit each likely face, with its triplet and its evidence, best first.
 
     `taken` may grow between two of them.
     """
@@ -195,7 +203,7 @@ def _starts(
         if odds[best] > effort.odds and not overlaps(Similarity(abs(a * d - b * c) ** 0.5, complex(x, y)), taken):
             place, members = places[index], to_complex(hypotheses.members[index])
             start = place.after(_select(model, candidates, hypotheses, index, verdicts[best]))
-            yield start, place(members[: 2 if members[1] == members[2] else 3])
+            yield start, place(members[: 2 if members[1] == members[2] else 3]), hypotheses.evidence.item(index)
 
 
 def _select(model: Model, candidates: Candidates, hypotheses: Hypotheses, index: int, verdict: Array) -> Similarity:

@@ -21,6 +21,9 @@ _PASSES = 3
 _LEAST_VISIBLE = 2
 _SETTLED, _SETTLED_CAREFULLY = 0.11, 0.07
 """A registration that moves less than this, in face-space units, needs no further pass."""
+_LEEWAY = 1.3
+"""How much further the refined points may move it than the network's did."""
+_PLAIN, _LOWER = 10.0, Similarity(1, 0.15j)
 _HOPELESS = -4.0
 """The log odds of a face under which another pass is not worth its time."""
 
@@ -54,6 +57,19 @@ class _Glimpse(NamedTuple):
 def fit_face(model: Model, picture: Picture, start: Similarity) -> Fit | None:
     """Fit a face that was just found, with the careful network and the fine detectors. None if there is none."""
     return _settle(model, picture, {0: _Glimpse(start, _fine_picture(picture, start, True), True)}, True).get(0)
+
+
+def second_opinion(model: Model, picture: Picture, fit: Fit) -> Fit:
+    """Go on with a fit that has not settled. Try one that is less than plain again from lower down.
+
+    Brows and the rims of glasses can pass for the eyes. This is for a face that has been accepted: on clutter, the
+    best of several tries would only flatter the odds.
+    """
+    if fit.viewpoint.inverse().after(fit.registration).size() > _LEEWAY * _SETTLED_CAREFULLY:
+        fit = fit_face(model, picture, fit.registration) or fit
+    if fit.judgement.odds < _PLAIN and (lower := fit_face(model, picture, fit.registration.after(_LOWER))):
+        return max(fit, lower, key=lambda each: each.judgement.odds)
+    return fit
 
 
 def follow_faces(model: Model, picture: Picture, faces: Sequence[tuple[Similarity, Fit]]) -> dict[int, Fit | None]:
@@ -99,7 +115,7 @@ def _settle(model: Model, picture: Picture, glimpses: dict[int, _Glimpse], caref
                 likelihoods = regions.likelihoods(fine.normalised)
                 solution = Solution(trust, topology, verdict, regions.expected, likelihoods)
                 move = topology.similarity(solution.points.tolist())
-                if move.size() <= 1.3 * settled:
+                if move.size() <= _LEEWAY * settled:
                     anchor = None if careful else Anchor(small, fine, regions, solution, move)
                     fits[i] = _place(model, picture, glimpse.viewpoint, solution.points, likelihoods, judgement, anchor)
                     continue
