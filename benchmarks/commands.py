@@ -1,6 +1,7 @@
 """Time and memory of whole commands on two cores, beside what they are measured against. Under five minutes."""
 
 import argparse
+import compileall
 import os
 import shutil
 import sys
@@ -107,6 +108,7 @@ def main():
     parser.add_argument("--frames", type=int, default=3000)
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
+    compileall.compile_dir(ROOT / "livefeat", quiet=1)  # As installing does.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     with TemporaryDirectory() as folder:
         commands = Commands(args, Path(folder))

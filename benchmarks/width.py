@@ -4,6 +4,7 @@ The inputs are made here: FairFace photos that drift over a hand-held clip witho
 """
 
 import argparse
+import compileall
 import math
 import shutil
 import sys
@@ -16,7 +17,7 @@ import cv2
 import results
 from media import LIVEFEAT, RATE, cost, encode, filled, looped
 from speed import timed
-from systems import Worker, add_common_options, reported
+from systems import ROOT, Worker, add_common_options, reported
 
 from livefeat import align
 from livefeat.evaluation.clips import Clip
@@ -165,6 +166,7 @@ def main():
         "--shorter", type=int, choices=(1, 2, 5, 10), default=1, help="divide lengths and counts by this"
     )
     args = parser.parse_args()
+    compileall.compile_dir(ROOT / "livefeat", quiet=1)  # As installing does.
     results.print_hardware()
     with TemporaryDirectory() as folder:
         width = Width(args, Path(folder))

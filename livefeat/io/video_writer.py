@@ -74,11 +74,12 @@ class VideoWriter:
         output = av.open(f"file:{partial}", "w", format="mp4")
         self._output = self._stack.enter_context(output)
         # Without B-frames, an MP4's length is right at any variable rate.
-        video = output.add_stream("libx264", self._rate, {"preset": "veryfast", "crf": "20", "bf": "0"})
+        video = output.add_stream("libx264", self._rate, {"preset": "superfast", "crf": "21", "bf": "0"})
         video.width, video.height, video.pix_fmt = width, height, "yuv420p"
         video.time_base = video.codec_context.time_base = _TICK
         video.colorspace, video.color_range = _SMPTE170M, _LIMITED_RANGE
-        video.thread_count = 1  # The same bytes on every machine.
+        # A count that does not depend on the cores gives the same bytes on every machine.
+        video.thread_type, video.thread_count = "FRAME", 4 if height >= 480 else 1
         if self._sound:
             source = self._stack.enter_context(open_container(self._sound.path))
             tracks = [track for track in source.streams.audio if track.codec_context and track.rate]

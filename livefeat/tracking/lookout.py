@@ -5,9 +5,9 @@ import math
 import cv2
 import numpy as np
 
-from livefeat.vision.acquisition import GLANCE, INSIST, INSIST_BRIEFLY, Effort
 from livefeat.vision.geometry import Similarity
 from livefeat.vision.picture import Picture
+from livefeat.vision.places import GLANCE, INSIST, INSIST_BRIEFLY, Effort
 from livefeat.vision.search import LEVEL_STEP, Area, frame_area, level_count
 
 _CELLS = 32, 24

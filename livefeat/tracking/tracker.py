@@ -9,12 +9,13 @@ from livefeat.model_file import load_model
 from livefeat.tracking.identity import Look
 from livefeat.tracking.lookout import Lookout, around
 from livefeat.tracking.track import Track, make_face
-from livefeat.vision.acquisition import INSIST, INSIST_BRIEFLY, NEW_FACE, Acquired, Effort, acquire, stands_alone
+from livefeat.vision.acquisition import NEW_FACE, Acquired, acquire, stands_alone
 from livefeat.vision.face import Face
 from livefeat.vision.fitting import follow_faces
 from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Picture, as_picture
+from livefeat.vision.places import INSIST, INSIST_BRIEFLY, Effort
 from livefeat.vision.search import Area, frame_area
 
 SMALLEST_MIN_FACE = 8

@@ -13,33 +13,14 @@ from livefeat.vision.geometry import Similarity, compose, matrices, to_complex, 
 from livefeat.vision.landmarks import POINT_COUNT, Array
 from livefeat.vision.model import Model
 from livefeat.vision.picture import Picture, Pyramid, footprint
+from livefeat.vision.places import CROWD, GLANCE, Effort, Place, Places, overlaps
 from livefeat.vision.search import Area, Atlas, Candidates, find_candidates, place_pictures
 from livefeat.vision.triplets import Hypotheses
 
-
-class Effort(NamedTuple):
-    """What a place must reach to go on to each dearer step, and how long the search goes on without a face."""
-
-    peak: float
-    """The coarse detectors' score."""
-    sieve: float
-    evidence: float
-    """Of its best hypothesis, with the sieve's word added where that is in favour."""
-    odds: float
-    """The log of the product of that hypothesis's appearance odds and its transform's probability."""
-    batches: int
-    """Places are taken best first, a batch at a time, until so many batches in a row have held no face."""
-
-
-GLANCE = Effort(1.0, 0.0, 28.0, -1.0, 4)
-INSIST = Effort(-3.0, -6.0, 0.0, -7.0, 5)
-"""Unpromising places are looked at too, until a sure face is found."""
-INSIST_BRIEFLY = Effort(-3.0, -6.0, 6.0, -3.5, 3)
-_CROWD = Effort(-1.0, -2.0, 24.0, -1.0, 4)
 _CLOSE_UP = 1 / 8
 """Of the picture's shorter side. A smaller face suggests company, so the search for others goes on more thoroughly."""
 _SIEVE_WEIGHT = 4.0
-_MOST_PEAKS = 400
+"""What each unit of the sieve's log odds adds to a place's evidence."""
 _BATCH = 6
 _SAME_START = 0.25
 """Registrations this near to one another, in face-space units, would end in the same fit."""
@@ -49,24 +30,10 @@ NEW_FACE, BEYOND_DOUBT = 2.0, 6.0
 """The least log odds at which the careful network's word makes a face, and a sure one."""
 
 
-class _Place(NamedTuple):
-    odds: float
-    registration: Similarity
-
-
 class Acquired(NamedTuple):
     fit: Fit
     triplet: Array
     """(3,) complex, in face space, or (2,) for a pair of eyes."""
-
-
-def overlaps(place: Similarity, taken: Sequence[Similarity]) -> bool:
-    """Whether a place shows one of the taken faces, or a piece of one."""
-    scale = abs(place.factor)
-    return any(
-        abs(place.centre - centre) < max(0.6 * scale, 1.2 * abs(factor)) and scale < 2.5 * abs(factor)
-        for factor, centre in taken
-    )
 
 
 def stands_alone(fit: Fit, taken: Sequence[Similarity]) -> bool:
@@ -94,30 +61,6 @@ def _pyramid(picture: Picture, area: Area) -> Pyramid:
     return Pyramid.of(picture, box, 1.1 * area.smallest / APPEARANCE.unit)
 
 
-class _Places:
-    """An area's places, best first by the sieve, which sees the weaker peaks only if they are asked for."""
-
-    def __init__(self, model: Model, atlas: Atlas, effort: Effort) -> None:
-        self._sieve, self._atlas = model.sieve, atlas
-        self._rows, self._columns, self._peaks = atlas.peaks(model.coarse, effort.peak, _MOST_PEAKS)
-        self._sieved = 0
-        self._waiting: list[tuple[float, int, int]] = []
-
-    def take(self, count: int, effort: Effort, taken: Sequence[Similarity]) -> list[_Place]:
-        if self._sieved < len(self._peaks) and self._peaks.item(self._sieved) > effort.peak:
-            due = slice(self._sieved, int(np.count_nonzero(self._peaks > effort.peak)))
-            rows, columns, self._sieved = self._rows[due], self._columns[due], due.stop
-            odds = self._sieve.judge(self._atlas.views(rows, columns))[:, FACE] + self._atlas.prior[rows, columns]
-            self._waiting += zip(odds.tolist(), rows.tolist(), columns.tolist(), strict=True)
-            self._waiting.sort()
-        places: list[_Place] = []
-        while self._waiting and len(places) < count and self._waiting[-1][0] > effort.sieve:
-            score, row, column = self._waiting.pop()
-            if not overlaps(place := self._atlas.place(row, column), taken):
-                places.append(_Place(score, place))
-        return places
-
-
 def acquire(
     model: Model,
     picture: Picture,
@@ -134,12 +77,12 @@ def acquire(
     if not area.levels:
         return []
     pyramid = _pyramid(picture, area)
-    places = _Places(model, Atlas(pyramid, area), effort)
+    places = Places(model, Atlas(pyramid, area), effort)
     found: list[Acquired] = []
     taken, tried, fruitless = list(known), list[Similarity](), 0
     # Where a face is expected, the best place goes alone: a face there explains many of the others.
     if hint and not overlaps(hint, taken):
-        batch = [_Place(0.0, hint)]
+        batch = [Place(0.0, hint)]
     else:
         batch = places.take(_BATCH if effort is GLANCE else 1, GLANCE, taken)
     while len(taken) < len(known) + limit and fruitless < effort.batches:
@@ -151,21 +94,19 @@ def acquire(
                 continue
             tried.append(start)
             fit = fit_face(model, picture, start)
-            if (
-                fit
-                and fit.judgement.odds > (NEW_FACE if hint else _bar_for_stranger(fit, evidence))
-                and stands_alone(fit, known)
-            ):
-                fit = fit if hint else second_opinion(model, picture, fit)
+            if not fit or not stands_alone(fit, known):
+                continue
+            if hint and fit.judgement.odds > NEW_FACE:
+                return [Acquired(fit, fit.viewpoint.undo(triplet))]
+            if fit.judgement.odds > _bar_for_stranger(fit, evidence):
+                fit = second_opinion(model, picture, fit)
                 found.append(Acquired(fit, fit.viewpoint.undo(triplet)))
-                if hint:
-                    return found
                 tried.append(fit.registration)
                 # A doubtful face claims no ground yet: it may be a piece of a better one.
                 if fit.judgement.odds > BEYOND_DOUBT and stands_alone(fit, taken):
                     taken.append(fit.registration)
                     close_up = abs(fit.registration.factor) > _CLOSE_UP * min(picture.width, picture.height)
-                    fruitless, effort = 0, GLANCE if close_up or effort is GLANCE else _CROWD
+                    fruitless, effort = 0, GLANCE if close_up or effort is GLANCE else CROWD
         batch = []
 
     faces, taken = [], list(known)
@@ -177,7 +118,7 @@ def acquire(
 
 
 def _starts(
-    model: Model, pyramid: Pyramid, batch: list[_Place], taken: list[Similarity], effort: Effort
+    model: Model, pyramid: Pyramid, batch: list[Place], taken: list[Similarity], effort: Effort
 ) -> Iterator[tuple[Similarity, Array, float]]:
     """The registration from which to fit each likely face, with its triplet and its evidence, best first.
 

@@ -27,7 +27,7 @@ class Model:
     light: Detectors
     """The same with fewer and smaller filters, for a face that is being tracked."""
     quick: Appearance
-    """Judges every hypothesis and every tracked frame."""
+    """Judges every hypothesis, and a tracked face whenever its picture has changed."""
     careful: Appearance
     """A larger network, which has the last word on new and doubtful faces."""
     fine_trust: Refinement
