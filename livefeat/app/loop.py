@@ -13,7 +13,7 @@ from livefeat.vision.face import Face
 
 T = TypeVar("T")
 
-QUEUE_FRAMES = 6
+QUEUE_FRAMES = 8
 STALLED_SOURCE_SECONDS = 0.5
 """How long the end of a run waits for a source that is stuck in a read."""
 

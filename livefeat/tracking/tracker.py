@@ -15,12 +15,14 @@ from livefeat.vision.fitting import follow_faces
 from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Picture, as_picture
-from livefeat.vision.places import INSIST, INSIST_BRIEFLY, Effort
+from livefeat.vision.places import GLANCE, INSIST, INSIST_BRIEFLY, Effort
 from livefeat.vision.search import Area, frame_area
 
 SMALLEST_MIN_FACE = 8
 _SOUGHT_NEARBY_FOR, _REMEMBERED_FOR = 1.0, 5.25
 """Seconds after a face was last seen."""
+_INSIST_EVERY = 0.09
+"""The most seconds between the searches that would find a lost face half covered. They thin out to this."""
 _HELD_BACK_FOR, _COMPARED_FOR = 0.065, 2.0
 """Seconds after a face was found."""
 _ID = attrgetter("id")
@@ -81,7 +83,8 @@ class Tracker:
         self._max_faces, self._min_face, self._smooth = max_faces, min_face, smooth
         self._tracks: list[Track] = []
         self._lookout: Lookout | None = None
-        self._time, self._last_id = -math.inf, 0
+        self._time = self._insisted = -math.inf
+        self._last_id = 0
 
     def update(self, image: Array | Picture, time: float) -> list[Face]:
         """The faces seen in this frame, by id. `time` is in seconds, and must not go backwards."""
@@ -148,10 +151,12 @@ class Tracker:
         if sought := [track for track in self._tracks if not track.followed and _is_sought(track, looks, time)]:
             # One a frame, in turn, so that no frame stalls.
             track = min(sought, key=lambda track: track.sought)
-            track.sought = time
-            search(
-                around(track.factor, track.centre, time - track.seen), INSIST_BRIEFLY, track.registration(track.seen)
-            )
+            absent, effort = time - track.seen, GLANCE
+            if track.sought <= track.seen or time - self._insisted >= min(absent / 10, _INSIST_EVERY):
+                self._insisted, effort = time, INSIST_BRIEFLY
+            if effort is not GLANCE or absent <= _SOUGHT_NEARBY_FOR:
+                track.sought = time
+                search(around(track.factor, track.centre, absent), effort, track.registration(track.seen))
         # Someone who is remembered may come back anywhere, and is to be found on that very frame.
         if len(looks) < self._max_faces and not ((looks or not self._tracks) and lookout.is_resting(time)):
             search(*lookout.turn(picture, [track.fit.registration for track in looks], time))

@@ -26,7 +26,7 @@ class Effort(NamedTuple):
 
 
 GLANCE = Effort(1.0, 0.0, 28.0, -1.0, 4)
-INSIST = Effort(-3.0, -6.0, 0.0, -7.0, 5)
+INSIST = Effort(-3.0, -6.0, 3.0, -5.0, 5)
 """Unpromising places are looked at too, until a sure face is found."""
 INSIST_BRIEFLY = Effort(-3.0, -6.0, 6.0, -3.5, 3)
 CROWD = Effort(-1.0, -2.0, 24.0, -1.0, 4)
