@@ -14,7 +14,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from livefeat.vision.appearance import EYE_OPENNESS, LOG_ERROR, PITCH, POINTS, YAW
+from livefeat.vision.appearance import LOG_ERROR, PITCH, POINTS, YAW
 from livefeat.vision.fitting import Fit
 from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array
@@ -65,9 +65,9 @@ class Look:
 
     @property
     def bearing(self) -> list[float]:
-        """The pose and the eyes' openness, scaled so that a step of 1 changes how a person looks."""
+        """Yaw and pitch, scaled so that a step of 1 changes how a person looks."""
         verdict = self.fit.judgement.outputs
-        return [verdict[YAW] / 9, verdict[PITCH] / 9, verdict[EYE_OPENNESS] / 0.07]
+        return [verdict[YAW] / 9, verdict[PITCH] / 9]
 
     @property
     def clarity(self) -> float:
@@ -142,7 +142,7 @@ class Identity:
     def continues(self, look: Look, time: float) -> bool:
         """Whether the face that was followed from the previous frame is still the same person."""
         now, before = look.fit.judgement, self._latest.judgement
-        if now is not self._remembered and self._is_due(look, time) and self._has_dissolved(look, time):
+        if self._is_due(look, time) and self._has_dissolved(look, time):
             while self._memories[-1].time >= time - _DISSOLVE:
                 self._memories.pop()
             self._latest = replace(self._latest, visible=[False] * len(self._latest.visible))
@@ -169,14 +169,17 @@ class Identity:
         return likeness - self._bar(look, gap, _LEAST_BAR_RETURNED)
 
     def _has_dissolved(self, look: Look, time: float) -> bool:
-        """Whether small steps, as in a cross-fade, have led to someone unlike the track's past in the same pose."""
-        bearing = look.bearing
-        past = [m for m in self._memories if _DISSOLVE < time - m.time < 2.2 and math.dist(m.bearing, bearing) < 1]
+        """Whether small steps, as in a cross-fade, have led to someone unlike the track's past.
+
+        A turn of the head changes the likeness too, so the more the bearing differs, the more the colours must.
+        """
+        past = [memory for memory in self._memories if _DISSOLVE < time - memory.time < 2.2]
         if len(past) < 2 or any(np.vdot(look.vectors, memory.vectors) > _STEADY_BAR - 0.4 for memory in past):
             return False
         likeness, gap = _compare(look, past)
         whole = look.is_whole and all(memory.shown.all() for memory in past)
-        return bool(whole and gap > 0.25 and likeness < self._plain_bar(look) - 0.4)
+        turn = sorted(math.dist(memory.bearing, look.bearing) for memory in past)[1]
+        return bool(whole and gap > 0.25 + 0.08 * turn and likeness < self._plain_bar(look) - 0.4)
 
     def _known(self, latest: Look) -> list[_Memory]:
         return [*self._memories, self._memories[-1]._replace(vectors=latest.vectors, shown=latest.shown)]
