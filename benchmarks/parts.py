@@ -32,7 +32,7 @@ from livefeat.training.dataset import load_dataset
 from livefeat.training.labels import read_labels
 from livefeat.vision import appearance as out
 from livefeat.vision.anchor import Anchor
-from livefeat.vision.face_space import APPEARANCE, FINE, halve, scale_of
+from livefeat.vision.face_space import APPEARANCE, FINE, halve
 from livefeat.vision.geometry import invert, matrices, to_complex, to_points, transform
 from livefeat.vision.landmarks import LARGE_FEATURES, POINT_NAMES
 from livefeat.vision.picture import Pyramid
@@ -43,6 +43,12 @@ from livefeat.vision.triplets import Hypotheses, Triplets
 
 RIGHT = 0.2
 """How near to its label a candidate must be, in face-space units."""
+
+
+def scale_of(registration):
+    """Frame pixels per face-space unit, for registrations (..., 2, 3)."""
+    r = registration
+    return np.sqrt(abs(r[..., 0, 0] * r[..., 1, 1] - r[..., 0, 1] * r[..., 1, 0]))
 
 
 def photos(folder):

@@ -165,12 +165,12 @@ def test_someone_else_in_the_same_place_gets_a_new_id(portraits, gap):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-@pytest.mark.parametrize("lead", [30, 33, 36])
-def test_a_cross_fade_does_not_hand_an_id_on(portraits, order, lead):
+@pytest.mark.parametrize(("lead", "late"), [(30, 0), (33, 5), (36, 5)])
+def test_a_cross_fade_does_not_hand_an_id_on(portraits, order, lead, late):
     first, second = (scene((picture, 200, 100)) for picture, _ in portraits[::order])
     fade = [cv2.addWeighted(first, 1 - share, second, share, 0) for share in np.linspace(0, 1, 20)]
     results = follow([first] * lead + fade + [second] * 15)
-    assert all(face.id != 1 for faces in results[lead + 25 :] for face in faces)
+    assert all(face.id != 1 for faces in results[lead + 20 + late :] for face in faces)
     assert results[-1]
 
 

@@ -19,8 +19,8 @@ def cannot_write(path: str | Path, error: OSError) -> OutputError:
 @contextmanager
 def whole_file(path: str | Path) -> Iterator[str]:
     """Give a hidden name to write to. The file takes `path`'s place unless the block raises."""
-    name = os.path.basename(path)
-    partial = f"{os.fspath(path).removesuffix(name)}.{name}.{os.getpid()}{PARTIAL_SUFFIX}"
+    folder, name = os.path.split(path)
+    partial = os.path.join(folder, f".{name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
         yield partial
         os.replace(partial, path)

@@ -134,7 +134,7 @@ class Identity:
         if look.fit.judgement is self._remembered:
             self._memories.append(last._replace(time=time))
             return
-        if look.shown is last.shown is _WHOLE:
+        if look.is_whole and last.shown.all():
             self._constancy += 0.6 * (float(np.vdot(look.vectors, last.vectors)) - self._constancy)
         self._memories.append(_Memory(look.vectors, look.shown, look.colours, look.bearing, time))
         self._remembered = look.fit.judgement

@@ -97,10 +97,10 @@ def acquire(
             if not fit or not stands_alone(fit, known):
                 continue
             if hint and fit.judgement.odds > NEW_FACE:
-                return [Acquired(fit, fit.viewpoint.undo(triplet))]
+                return [Acquired(fit, fit.viewpoint.inverse()(triplet))]
             if fit.judgement.odds > _bar_for_stranger(fit, evidence):
                 fit = second_opinion(model, picture, fit)
-                found.append(Acquired(fit, fit.viewpoint.undo(triplet)))
+                found.append(Acquired(fit, fit.viewpoint.inverse()(triplet)))
                 tried.append(fit.registration)
                 # A doubtful face claims no ground yet: it may be a piece of a better one.
                 if fit.judgement.odds > BEYOND_DOUBT and stands_alone(fit, taken):
@@ -154,7 +154,7 @@ def _select(model: Model, candidates: Candidates, hypotheses: Hypotheses, index:
     """
     estimate = transform(hypotheses.maps[index], verdict[POINTS].reshape(POINT_COUNT, 2))
     to_place = model.topology.similarity(to_complex(estimate).tolist())
-    positions = to_place.undo(to_complex(np.concatenate((estimate[:, None], candidates.positions[index]), axis=1)))
+    positions = to_place.inverse()(to_complex(np.concatenate((estimate[:, None], candidates.positions[index]), axis=1)))
     scores = abs(positions - positions[:, :1]) ** 2 * (-0.5 / 0.08**2)
     scores[:, 1:] += candidates.scores[index] + np.minimum(verdict[VISIBLE, None], 0)
     return to_place.after(model.topology.similarity(model.topology.select(positions, scores).tolist()))

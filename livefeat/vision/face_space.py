@@ -11,7 +11,7 @@ import numpy as np
 
 from livefeat.vision.geometry import Rows
 from livefeat.vision.landmarks import LEFT_EYE, MOUTH_CENTER, NOSE_TIP, RIGHT_EYE, Array
-from livefeat.vision.picture import Pyramid
+from livefeat.vision.picture import Pyramid, reduce
 
 
 class Split(NamedTuple):
@@ -70,16 +70,10 @@ FINE = View(unit=32, side=80, window=9)
 
 def halve(fine: Array) -> Array:
     """A FINE picture as an APPEARANCE one."""
-    return cv2.resize(fine, (APPEARANCE.side, APPEARANCE.side))
+    return reduce(fine, 2)
 
 
 def reference_points(points: Array) -> Array:
     """The three points (..., 3, 2) that fix an affine registration: mid-eyes, an eye, and between nose and mouth."""
     right, left = points[..., RIGHT_EYE, :], points[..., LEFT_EYE, :]
     return np.stack(((right + left) / 2, left, (points[..., NOSE_TIP, :] + points[..., MOUTH_CENTER, :]) / 2), axis=-2)
-
-
-def scale_of(registration: Array) -> Array:
-    """Frame pixels per face-space unit, for registrations (..., 2, 3)."""
-    r = registration
-    return np.sqrt(abs(r[..., 0, 0] * r[..., 1, 1] - r[..., 0, 1] * r[..., 1, 0]))

@@ -24,9 +24,6 @@ class Similarity(NamedTuple):
     def __call__(self, points: Array) -> Array:
         return points * self.factor + self.centre
 
-    def undo(self, points: Array) -> Array:
-        return (points - self.centre) / self.factor
-
     def inverse(self) -> "Similarity":
         return Similarity(1 / self.factor, -self.centre / self.factor)
 

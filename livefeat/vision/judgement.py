@@ -33,14 +33,15 @@ def judge(model: Model, views: list[Array], doubtful: list[bool], *, followed: b
     """
 
     def ask(network: Appearance, batch: list[int]) -> dict[int, Judgement]:
+        if not batch:
+            return {}
         verdicts = network.judge(np.array([views[i] for i in batch]))
         return {i: Judgement(views[i], verdicts[row]) for row, i in enumerate(batch)}
 
-    judgements: dict[int, Judgement] = {}
-    if batch := [i for i, doubt in enumerate(doubtful) if not doubt]:
-        judgements |= ask(model.quick, batch)
-    if batch := [i for i, doubt in enumerate(doubtful) if doubt or not judgements[i].is_sure]:
-        judgements |= ask(model.careful, batch)
-        if followed and (batch := [i for i in batch if judgements[i].odds <= 0]):
-            judgements |= {i: j for i, j in ask(model.quick, batch).items() if j.odds > 0 and all(j.uncovered)}
+    quick = ask(model.quick, [i for i, doubt in enumerate(doubtful) if not doubt])
+    careful = ask(model.careful, [i for i, doubt in enumerate(doubtful) if doubt or not quick[i].is_sure])
+    judgements = quick | careful
+    if followed and (denied := [i for i, judgement in careful.items() if judgement.odds <= 0]):
+        quick |= ask(model.quick, [i for i in denied if i not in quick])
+        judgements |= {i: quick[i] for i in denied if quick[i].odds > 0 and all(quick[i].uncovered)}
     return [judgements[i] for i in range(len(views))]
