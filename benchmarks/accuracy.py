@@ -14,8 +14,8 @@ from livefeat.evaluation.clips import find_videos, read_clip, score_clips, score
 from livefeat.evaluation.score import Score, written
 from livefeat.evaluation.stills import score_stills
 from livefeat.evaluation.worst import WorstCases
-from livefeat.io.video import VideoFile
-from livefeat.training.labels import read_labels
+from livefeat.labels import read_labels
+from livefeat.sources.video import VideoFile
 
 # For each measure, the figures that the table shows.
 ROWS = {

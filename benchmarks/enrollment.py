@@ -31,7 +31,7 @@ class Judge(Recogniser):
 
 
 def frames_of(path):
-    from livefeat.io.video import VideoFile
+    from livefeat.sources.video import VideoFile
 
     for frame in VideoFile(path).frames():
         yield frame.picture.bgr(0, 0, frame.picture.width, frame.picture.height)
@@ -40,7 +40,7 @@ def frames_of(path):
 def enrollments(args, out):
     from media import LIVEFEAT, encode
 
-    from livefeat.io.enrollment import load_enrollment
+    from livefeat.app.enroll.store import load_enrollment
 
     test = args.data / "test"
     clips = {path.stem: path for path in (test / "videos").iterdir() if path.suffix != ".csv"}
@@ -69,8 +69,8 @@ def enrollments(args, out):
 
 def pass_rates(args):
     import livefeat
-    from livefeat.training.labels import read_labels
-    from livefeat.vision.quality import assess
+    from livefeat.crops.quality import assess
+    from livefeat.labels import read_labels
 
     failures = defaultdict(list)
     labels = read_labels(args.data / "test" / "fairface")

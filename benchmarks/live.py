@@ -31,8 +31,8 @@ class Room:
 
     def livefeat(self, path, model):
         from livefeat.app.live import LiveRun
-        from livefeat.io.playback import Playback
-        from livefeat.io.settings import Settings
+        from livefeat.runs.settings import Settings
+        from livefeat.sources.playback import Playback
 
         run = LiveRun(Playback(Path(path)), Settings(model), None)
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115
@@ -60,7 +60,7 @@ def prepare(source, path, frames):
     """A clip at 720p and 30 fps. It runs forward and back, so that it repeats without a cut."""
     from media import filled, looped
 
-    from livefeat.io.video_writer import VideoWriter
+    from livefeat.exports.video_writer import VideoWriter
 
     video = cv2.VideoCapture(str(source))
     images = [filled(video.read()[1], *SIZE) for _ in range(CLIP_FRAMES // 2)]

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 from systems import Mesh
 
-from livefeat.vision.align import crop_matrix
+from livefeat.crops.align import crop_matrix
 
 
 def main(video, folder):

@@ -23,13 +23,13 @@ import livefeat
 from livefeat.evaluation.clips import find_videos, read_clip
 from livefeat.evaluation.score import written
 from livefeat.evaluation.system import Livefeat
+from livefeat.labels import read_labels
 from livefeat.model_file import load_model
 from livefeat.training import fine, place
 from livefeat.training.augment import Jitter
 from livefeat.training.calibration import fit_refinement
 from livefeat.training.context import Context, pack
 from livefeat.training.dataset import load_dataset
-from livefeat.training.labels import read_labels
 from livefeat.vision import appearance as out
 from livefeat.vision.anchor import Anchor
 from livefeat.vision.face_space import APPEARANCE, FINE, halve

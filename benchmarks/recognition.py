@@ -10,7 +10,7 @@ from systems import Recogniser, Worker, add_common_options
 from livefeat import align
 from livefeat.evaluation.stills import read_image
 from livefeat.evaluation.system import Livefeat, nearest
-from livefeat.training.labels import read_labels
+from livefeat.labels import read_labels
 
 THRESHOLD = 0.6
 

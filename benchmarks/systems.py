@@ -34,7 +34,7 @@ def make_system(name, data, *, model=None, max_faces=8):
 
 def reported(points, score=1.0):
     """A peer's face. Peers have no ids, visibility or pose."""
-    return Face(0, points, _ALL_VISIBLE, score, _NO_POSE, np.nan, points)
+    return Face(id=0, track=0, points=points, visible=_ALL_VISIBLE, score=score, pose=_NO_POSE, eye_openness=np.nan)
 
 
 def some_points(known):

@@ -23,7 +23,7 @@ from livefeat import align
 from livefeat.evaluation.clips import Clip
 from livefeat.evaluation.stills import read_image
 from livefeat.evaluation.system import Livefeat
-from livefeat.training.labels import read_labels
+from livefeat.labels import read_labels
 
 SIZES = {"240p": (426, 240), "480p": (854, 480), "720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160)}
 CROWDS = (0, 1, 8)

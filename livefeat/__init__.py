@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from livefeat.app.api import TrackedFrame, track
+    from livefeat.crops.align import align
     from livefeat.errors import LivefeatError
-    from livefeat.io.records import Record, Run, load_run
+    from livefeat.runs.records import Record, Run, load_run
     from livefeat.tracking.tracker import Tracker, detect
-    from livefeat.vision.align import align
     from livefeat.vision.face import Face
     from livefeat.vision.landmarks import POINT_NAMES
 
@@ -32,13 +32,13 @@ _HOMES = {
     "POINT_NAMES": "vision.landmarks",
     "Face": "vision.face",
     "LivefeatError": "errors",
-    "Record": "io.records",
-    "Run": "io.records",
+    "Record": "runs.records",
+    "Run": "runs.records",
     "TrackedFrame": "app.api",
     "Tracker": "tracking.tracker",
-    "align": "vision.align",
+    "align": "crops.align",
     "detect": "tracking.tracker",
-    "load_run": "io.records",
+    "load_run": "runs.records",
     "track": "app.api",
 }
 

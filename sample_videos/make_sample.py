@@ -21,7 +21,7 @@ from matplotlib.cbook import get_sample_data
 from scipy.interpolate import PchipInterpolator
 from skimage.data import astronaut
 
-from livefeat.training.labels import POINT_COLUMNS
+from livefeat.labels import POINT_COLUMNS
 from livefeat.vision.geometry import similarity_matrix, transform
 from livefeat.vision.landmarks import POINT_NAMES
 

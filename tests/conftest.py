@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 from livefeat.bundled import SAMPLE_VIDEO
-from livefeat.training.labels import read_table
-from livefeat.vision.face import Face, Pose
+from livefeat.labels import read_table
+from livefeat.vision.face import Face, Openness, Pose
 from livefeat.vision.landmarks import LEFT_EYE, POINT_NAMES, RIGHT_EYE
 
 ROOT = Path(__file__).parent.parent
@@ -37,7 +37,17 @@ class Truth:
             x, y = points[LEFT_EYE] - points[RIGHT_EYE]
             pose = Pose(0.0, 0.0, math.degrees(math.atan2(y, x)))
             faces.append(
-                Face(int(self.person[row]), points.copy(), self.visible[row].copy(), 1.0, pose, 0.3, points.copy())
+                Face(
+                    id=int(self.person[row]),
+                    track=int(self.person[row]),
+                    points=points.copy(),
+                    visible=self.visible[row].copy(),
+                    score=1.0,
+                    pose=pose,
+                    eye_openness=0.3,
+                    openness=Openness(0.3, 0.3, 0.0),
+                    raw_points=points.copy(),
+                )
             )
         return faces
 

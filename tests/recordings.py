@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from livefeat.cli.main import main
-from livefeat.io.ffmpeg import av
+from livefeat.sources.decode.ffmpeg import av
 
 COMMAND = [sys.executable, "-m", "livefeat", "process"]
 X264 = {"preset": "ultrafast", "crf": "14"}

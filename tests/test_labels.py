@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from livefeat.errors import InputError
-from livefeat.training.labels import POINT_COLUMNS, read_labels
+from livefeat.labels import POINT_COLUMNS, read_labels
 
 HEADER = ",".join(["image", "yaw", *POINT_COLUMNS])
 ROW = ",".join(["José 1.jpg", "7.5", *map(str, range(24))])

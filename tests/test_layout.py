@@ -12,7 +12,16 @@ import livefeat
 
 PACKAGE = Path(livefeat.__file__).parent
 # From the top down. Rooms on one floor know nothing of each other.
-FLOORS = [["cli"], ["app", "evaluation"], ["display", "io"], ["training"], ["tracking"], ["vision"]]
+FLOORS = [
+    ["cli"],
+    ["app"],
+    ["display", "exports"],
+    ["runs"],
+    ["sources"],
+    ["training", "evaluation"],
+    ["tracking", "crops"],
+    ["vision"],
+]
 FLOOR = {room: number for number, rooms in enumerate(FLOORS) for room in rooms}
 THREADS = {"threading", "queue", "concurrent", "multiprocessing"}
 UNKNOWN_TO = {

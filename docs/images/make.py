@@ -15,8 +15,8 @@ from rich.console import Console
 from livefeat.app.live import LiveRun
 from livefeat.bundled import SAMPLE_VIDEO
 from livefeat.display.console import panel
-from livefeat.io.playback import Playback
-from livefeat.io.settings import Settings
+from livefeat.runs.settings import Settings
+from livefeat.sources.playback import Playback
 
 HERE = Path(__file__).parent
 FIRST, METHOD_FROM, CONSOLE_AT, EVERY = 124, 264, 250, 4

@@ -7,9 +7,9 @@ from functools import cached_property
 from warnings import warn
 
 from livefeat.app.tracking import tracker_for
-from livefeat.io.media import open_media
-from livefeat.io.photo import PhotoFile
-from livefeat.io.settings import Settings
+from livefeat.runs.settings import Settings
+from livefeat.sources.media import open_media
+from livefeat.sources.photo import PhotoFile
 from livefeat.vision.face import Face
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Picture

@@ -12,13 +12,13 @@ from livefeat.display.console import Status
 from livefeat.display.overlay import annotated
 from livefeat.display.preview import Preview
 from livefeat.display.window import Window
-from livefeat.io.atomic import cannot_write, make_folder, write_file
-from livefeat.io.crops import encode_image
-from livefeat.io.frame import Frame
-from livefeat.io.live import LiveSource
-from livefeat.io.run_writer import RunWriter, record_run
-from livefeat.io.settings import Settings
-from livefeat.io.video_writer import VideoWriter
+from livefeat.exports.video_writer import VideoWriter
+from livefeat.runs.atomic import cannot_write, make_folder, write_file
+from livefeat.runs.crops import encode_image
+from livefeat.runs.settings import Settings
+from livefeat.runs.writer import RunWriter, record_run
+from livefeat.sources.feed import LiveSource
+from livefeat.sources.frame import Frame
 from livefeat.vision.face import Face
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Generic, NamedTuple, TypeVar
 
-from livefeat.io.frame import Frame
+from livefeat.sources.frame import Frame
 from livefeat.vision.face import Face
 
 T = TypeVar("T")

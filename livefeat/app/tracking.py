@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from livefeat.io.frame import Frame
-from livefeat.io.settings import Settings
+from livefeat.runs.settings import Settings
+from livefeat.sources.frame import Frame
 from livefeat.tracking.tracker import Tracker, detect
 from livefeat.vision.face import Face
 

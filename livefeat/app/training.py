@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from livefeat.errors import LivefeatError
-from livefeat.io.atomic import write_file
+from livefeat.labels import read_labels
 from livefeat.model_file import FORMAT, encode_parts, read_parts
+from livefeat.runs.atomic import write_file
 from livefeat.training.dataset import background_files
-from livefeat.training.labels import read_labels
 from livefeat.training.stages import STAGES, run_stage
 
 

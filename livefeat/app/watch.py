@@ -12,8 +12,8 @@ from livefeat.app.loop import Result, Stats, run_loop
 from livefeat.display.console import Dashboard, Status
 from livefeat.display.preview import SMALLEST, Preview
 from livefeat.display.window import Window
-from livefeat.io.frame import Frame
-from livefeat.io.live import LiveSource
+from livefeat.sources.feed import LiveSource
+from livefeat.sources.frame import Frame
 from livefeat.vision.face import Face
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import ArrayPicture

@@ -3,7 +3,7 @@
 import argparse
 
 from livefeat.display.console import say, show_table
-from livefeat.io.camera import NO_CAMERA, list_cameras
+from livefeat.sources.camera import NO_CAMERA, list_cameras
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

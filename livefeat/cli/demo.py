@@ -10,7 +10,7 @@ from pathlib import Path
 from livefeat.app.live import LiveRun
 from livefeat.bundled import SAMPLE_VIDEO
 from livefeat.cli import options, watching
-from livefeat.io.playback import Playback
+from livefeat.sources.playback import Playback
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

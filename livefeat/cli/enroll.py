@@ -4,17 +4,17 @@ import argparse
 import os
 from pathlib import Path
 
-from livefeat.app.collector import Person
-from livefeat.app.enroll import ENOUGH, Goal, Harvest, from_photos, from_video, sheet_of
-from livefeat.app.guided import GuidedEnrollment
+from livefeat.app.enroll.collect import Person
+from livefeat.app.enroll.files import ENOUGH, Goal, Harvest, from_photos, from_video, sheet_of
+from livefeat.app.enroll.guided import GuidedEnrollment
+from livefeat.app.enroll.store import SHEET, Enrollment, Framing, Place
 from livefeat.cli import options, watching
+from livefeat.crops.align import PRESETS
+from livefeat.crops.quality import GOOD_EYE_DISTANCE, SMALLEST_EYE_DISTANCE
 from livefeat.display.console import say
 from livefeat.errors import InputError, OutputError
-from livefeat.io.enrollment import SHEET, Enrollment, Framing, Place
-from livefeat.io.photo import is_photo
-from livefeat.io.sources import is_camera, is_stream, open_live
-from livefeat.vision.align import PRESETS
-from livefeat.vision.quality import GOOD_EYE_DISTANCE, SMALLEST_EYE_DISTANCE
+from livefeat.sources.opening import is_camera, is_stream, open_live
+from livefeat.sources.photo import is_photo
 
 DEFAULT_COUNT = 10
 LISTED_PEOPLE = 12

@@ -17,9 +17,9 @@ from livefeat.evaluation.score import Score, written
 from livefeat.evaluation.stills import score_stills
 from livefeat.evaluation.system import Livefeat
 from livefeat.evaluation.worst import WorstCases
-from livefeat.io.atomic import write_file
-from livefeat.io.crops import CROP_FORMATS, encode_image
-from livefeat.training.labels import read_labels
+from livefeat.labels import read_labels
+from livefeat.runs.atomic import write_file
+from livefeat.runs.crops import CROP_FORMATS, encode_image
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

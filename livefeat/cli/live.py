@@ -9,7 +9,7 @@ from pathlib import Path
 from livefeat.app.live import LiveRun
 from livefeat.cli import options, watching
 from livefeat.errors import OutputError
-from livefeat.io.sources import open_live
+from livefeat.sources.opening import open_live
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import TypeVar
 
-from livefeat.io.crops import CROP_FORMATS
-from livefeat.io.settings import Settings
+from livefeat.crops.align import MAX_MARGIN, MAX_SIZE, PRESETS
+from livefeat.runs.crops import CROP_FORMATS
+from livefeat.runs.settings import Settings
 from livefeat.tracking.tracker import SMALLEST_MIN_FACE
-from livefeat.vision.align import MAX_MARGIN, MAX_SIZE, PRESETS
 
 N = TypeVar("N", int, float)
 

@@ -9,14 +9,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from livefeat.app.batch import Batch
-from livefeat.app.job import Job, Outcome
-from livefeat.app.plan import assign_folders, gather
+from livefeat.app.batch.job import Job, Outcome
+from livefeat.app.batch.plan import assign_folders, gather
+from livefeat.app.batch.process import Batch
 from livefeat.app.tracking import check_model
 from livefeat.cli.options import add_crop_options, add_keep_options, add_tracking_options, number, settings_from
 from livefeat.display.console import Dashboard, Status, say, show_table
 from livefeat.errors import InputError, LivefeatError
-from livefeat.io.report import counted, write_report
+from livefeat.exports.report import counted, write_report
 
 EXPORTS = {
     "csv": "track.csv: a row for each face in each frame",

@@ -9,7 +9,7 @@ from livefeat.cli.options import number
 from livefeat.display.console import say
 from livefeat.display.stages import stage_bars
 from livefeat.errors import InputError, LivefeatError, OutputError
-from livefeat.io.atomic import locked, make_folder, write_file
+from livefeat.runs.atomic import locked, make_folder, write_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

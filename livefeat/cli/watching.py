@@ -10,7 +10,7 @@ from livefeat.cli.options import number
 from livefeat.display.console import say
 from livefeat.display.window import NoWindowError, Window
 from livefeat.errors import InputError
-from livefeat.io.sources import is_camera
+from livefeat.sources.opening import is_camera
 
 
 def _resolution(text: str) -> tuple[int, int]:

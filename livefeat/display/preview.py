@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from livefeat.crops.align import align
 from livefeat.display import overlay
 from livefeat.display.overlay import DARK, STATE_COLOURS, draw_text, text_size
 from livefeat.vision import landmarks as lm
-from livefeat.vision.align import align
 from livefeat.vision.face import Face
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Picture

@@ -12,9 +12,9 @@ from livefeat.errors import InputError
 from livefeat.evaluation.score import Figures, Score
 from livefeat.evaluation.system import System, mean, nearest
 from livefeat.evaluation.worst import WorstCases
-from livefeat.io.inputs import VIDEO_SUFFIXES, list_folder
-from livefeat.io.video import VideoFile
-from livefeat.training.labels import read_table
+from livefeat.labels import read_table
+from livefeat.sources.inputs import VIDEO_SUFFIXES, list_folder
+from livefeat.sources.video import VideoFile
 from livefeat.vision.landmarks import POINT_NAMES, Array, default_min_face, face_unit
 
 TRACKED_WITHIN = 0.15

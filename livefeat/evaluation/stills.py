@@ -10,8 +10,8 @@ from livefeat.errors import InputError
 from livefeat.evaluation.score import Figures, Score
 from livefeat.evaluation.system import System, mean, nearest
 from livefeat.evaluation.worst import WorstCases
-from livefeat.io.photo import read_photo
-from livefeat.training.labels import Labels
+from livefeat.labels import Labels
+from livefeat.sources.photo import read_photo
 from livefeat.vision import landmarks as lm
 from livefeat.vision.geometry import to_complex
 from livefeat.vision.landmarks import Array

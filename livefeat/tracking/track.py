@@ -33,16 +33,17 @@ def make_face(number: int, fit: Fit, triplet: Array, points: list[complex], stat
     verdict, across = fit.judgement.outputs, points[LEFT_EYE_OUTER] - points[RIGHT_EYE_OUTER]
     both = np.ndarray((2, len(points), 2), float, np.array(points + fit.points, complex))
     return Face(
-        number,
-        both[0],
-        np.array(fit.visible, bool),
-        1 / (1 + math.exp(-verdict[out.FACE])),
-        Pose(verdict[out.YAW], verdict[out.PITCH], math.degrees(cmath.phase(across))),
-        max(verdict[out.EYE_OPENNESS], 0.0),
-        both[1],
-        state,
+        id=number,
+        track=number,
+        points=both[0],
+        visible=np.array(fit.visible, bool),
+        score=1 / (1 + math.exp(-verdict[out.FACE])),
+        pose=Pose(verdict[out.YAW], verdict[out.PITCH], math.degrees(cmath.phase(across))),
+        eye_openness=max(verdict[out.EYE_OPENNESS], 0.0),
+        raw_points=both[1],
+        state=state,
         # Not the fit itself, which would keep its pictures alive for as long as the face is.
-        partial(_evidence, fit.viewpoint, fit.judgement.verdict, fit.likelihoods, triplet),
+        evidence=partial(_evidence, fit.viewpoint, fit.judgement.verdict, fit.likelihoods, triplet),
     )
 
 

@@ -8,6 +8,7 @@ from operator import attrgetter
 from livefeat.model_file import load_model
 from livefeat.tracking.identity import Look
 from livefeat.tracking.lookout import Lookout, around
+from livefeat.tracking.people import Grouping
 from livefeat.tracking.track import Track, make_face
 from livefeat.vision.acquisition import NEW_FACE, Acquired, acquire, stands_alone
 from livefeat.vision.face import Face
@@ -105,6 +106,10 @@ class Tracker:
         elif not all(map(_ID, looks)):
             self._identify(looks, time)
         return [track.face() for track in sorted(looks, key=_ID) if track.id]
+
+    def regroup(self) -> Grouping:
+        """Group all tracks so far into people, with all the evidence."""
+        return Grouping({number: number for number in range(1, self._last_id + 1)}, [])
 
     def _start(self, picture: Picture, found: Acquired, looks: dict[Track, Look], time: float) -> None:
         look = Look(self._model, picture, found.fit)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from livefeat.errors import InputError
-from livefeat.training.labels import read_labels
+from livefeat.labels import read_labels
 from livefeat.vision.landmarks import Array, face_unit
 
 _PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".pgm"}

@@ -1,10 +1,10 @@
 """The one result type that passes through every stage."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from livefeat.vision.landmarks import Array, face_unit
+from livefeat.vision.landmarks import POINT_NAMES, Array, face_unit
 
 State = Literal["acquired", "tracked", "reacquired"]
 SHUT_BELOW = 0.19
@@ -19,6 +19,14 @@ class Pose(NamedTuple):
     roll: float
 
 
+class Openness(NamedTuple):
+    """The gap between the lids, or between the lips, over the width. Right is the person's right."""
+
+    right_eye: float
+    left_eye: float
+    mouth: float
+
+
 class Evidence(NamedTuple):
     """What the method saw, for display. All coordinates are in the frame."""
 
@@ -30,27 +38,52 @@ class Evidence(NamedTuple):
     """(3, 2) the features that last acquired the face, or (2, 2) where only the eyes showed."""
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True, repr=False)
 class Face:
     """One face in one frame. Coordinates are (x, y) pixels, with (0, 0) at the centre of the top-left pixel."""
 
     id: int
-    """From 1. It follows one person within one `Tracker`, and means nothing outside it."""
+    """The person, from 1. It means nothing outside one `Tracker` or run."""
+    track: int
+    """The unbroken run of frames that this sighting belongs to, from 1. A person has one or more."""
     points: Array
     """(12, 2) float, in the order of `POINT_NAMES`. Hidden points are estimates."""
     visible: Array
-    """(12,) bool; False where a point is covered or outside the frame."""
+    """(12,) bool; False where a point is covered, on the far side of the head, or outside the frame."""
     score: float
     """The probability that this is a face, 0 to 1."""
     pose: Pose
     eye_openness: float
     """The gap between the lids over the eye's width: about 0.3 when open."""
-    raw_points: Array
-    """(12, 2) float: `points` before smoothing."""
+    openness: Openness | None = None
+    """Each eye's and the mouth's. None on a face from a record that lacks them."""
+    raw_points: Array | None = None
+    """(12, 2) float: `points` before smoothing. None on a face from a record."""
     state: State = "acquired"
     """How the face was found in this frame: for the first time, from the previous frame, or after an absence."""
-    evidence: Callable[[], Evidence] | None = field(default=None, repr=False)
-    """Call it for what the method saw. None on a face read from a record."""
+    blended: bool = False
+    """Whether the picture is a double exposure, as in a cross-fade. Such a face gives no crop."""
+    landmark_source: Callable[[], Array] | Array | None = None
+    """The landmarks, or what works them out on first use."""
+    evidence: Callable[[], Evidence] | None = None
+    """Call it for what the method saw. None on a face from a record."""
+
+    def __repr__(self) -> str:
+        x, y = self.points.mean(axis=0)
+        return f"<Face {self.id} at ({x:.0f}, {y:.0f}), size {self.size:.0f}, score {self.score:.2f}>"
+
+    @property
+    def landmarks(self) -> Array | None:
+        """(68, 2) float, in iBUG's order. None on a face from a record that lacks them."""
+        if callable(self.landmark_source):
+            self.landmark_source = self.landmark_source()
+        return self.landmark_source
+
+    def point(self, name: str) -> Array:
+        """(2,) one of `points`, by its name in `POINT_NAMES`."""
+        if name not in POINT_NAMES:
+            raise ValueError(f"no point is named {name!r}; choose from {', '.join(POINT_NAMES)}")
+        return self.points[POINT_NAMES.index(name)]
 
     @property
     def eyes_open(self) -> bool:

@@ -1,0 +1,1 @@
+"""Processing many files, here or on a cluster."""

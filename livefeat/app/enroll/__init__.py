@@ -1,0 +1,1 @@
+"""Enrollment: a few good, varied crops of one person."""

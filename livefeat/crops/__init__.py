@@ -1,0 +1,1 @@
+"""Aligned crops and their quality."""

@@ -1,0 +1,1 @@
+"""What is made from a run: tables, videos and the report."""

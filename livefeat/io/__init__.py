@@ -1,1 +1,0 @@
-"""Sources of frames, and the crops and records written from them."""

@@ -1,0 +1,52 @@
+"""Files from real devices, whose right results are known."""
+
+import cv2
+import pytest
+from recordings import difference, whole
+
+import livefeat
+from livefeat.sources.decode.ffmpeg import av
+from livefeat.sources.video import VideoFile
+
+EXPECTED = {
+    "phone_rotation_tag.mov": (25, 480, 640),
+    "rotated_and_mirrored.mp4": (30, 720, 1080),
+    "non_square_pixels.mp4": (120, 193, 144),
+    "mpeg_odd_aspect.mpg": (36, 501, 288),
+    "browser_no_duration.webm": (185, 640, 480),
+    "hevc_10bit_hdr.MOV": (4, 720, 1280),
+    "header_overstates_frames.mp4": (300, 1920, 1080),
+    "slow_motion.mp4": (63, 320, 240),
+}
+
+
+@pytest.fixture
+def formats(shared_data):
+    return shared_data / "test" / "formats"
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_frames_sizes_and_times(formats, name):
+    video = VideoFile(formats / name)
+    times = [frame.time for frame in video.frames()]
+    assert (len(times), video.width, video.height) == EXPECTED[name]
+    assert times[0] == 0
+    assert times == sorted(times)
+    if name == "browser_no_duration.webm":
+        assert times[-1] == 7.552
+    # FFmpeg's own tools report the same broken frame in this one.
+    lost = ["damaged: 1 frame at 1.36 s decoded only in part"] if name == "mpeg_odd_aspect.mpg" else []
+    assert video.warnings == lost
+
+
+def test_a_matrix_that_turns_and_mirrors_does_both(formats):
+    with av.open(str(formats / "rotated_and_mirrored.mp4")) as container:
+        stored = next(container.decode(video=0)).to_ndarray(format="bgr24")
+    shown = whole(next(VideoFile(formats / "rotated_and_mirrored.mp4").frames()).picture)
+    assert difference(shown, cv2.transpose(stored)) < 3
+
+
+@pytest.mark.parametrize("name", ["phone_rotation_tag.mov", "non_square_pixels.mp4"])
+def test_the_one_face_is_found_upright(formats, name):
+    frames = [frame.faces for frame in livefeat.track(formats / name)]
+    assert sum(len(faces) == 1 and abs(faces[0].pose.roll) < 30 for faces in frames) >= 0.8 * len(frames)
