@@ -20,6 +20,7 @@ from livefeat.vision.places import GLANCE, INSIST, INSIST_BRIEFLY, Effort
 from livefeat.vision.search import Area, frame_area
 
 SMALLEST_MIN_FACE = 8
+MAX_FACES = 500
 _SOUGHT_NEARBY_FOR, _REMEMBERED_FOR = 1.0, 5.25
 """Seconds after a face was last seen."""
 _INSIST_EVERY = 0.09
@@ -106,6 +107,10 @@ class Tracker:
         elif not all(map(_ID, looks)):
             self._identify(looks, time)
         return [track.face() for track in sorted(looks, key=_ID) if track.id]
+
+    def reacquire(self) -> None:
+        """Let go of every face, so that the next frame finds them anew. People keep their ids."""
+        self._lookout = None
 
     def regroup(self) -> Grouping:
         """Group all tracks so far into people, with all the evidence."""
