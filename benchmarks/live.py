@@ -33,8 +33,9 @@ class Room:
         from livefeat.app.live import LiveRun
         from livefeat.runs.settings import Settings
         from livefeat.sources.playback import Playback
+        from livefeat.sources.video import VideoFile
 
-        run = LiveRun(Playback(Path(path)), Settings(model), None)
+        run = LiveRun(Playback(VideoFile(Path(path))), Settings(model), None)
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115
         return self._load(run.play)
 

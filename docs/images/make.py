@@ -17,6 +17,7 @@ from livefeat.bundled import SAMPLE_VIDEO
 from livefeat.display.console import panel
 from livefeat.runs.settings import Settings
 from livefeat.sources.playback import Playback
+from livefeat.sources.video import VideoFile
 
 HERE = Path(__file__).parent
 FIRST, METHOD_FROM, CONSOLE_AT, EVERY = 124, 264, 250, 4
@@ -58,7 +59,7 @@ def save_console(renderable):
 cv2.setNumThreads(1)
 window = Recorder()
 with tempfile.TemporaryDirectory() as out:
-    run = LiveRun(Playback(SAMPLE_VIDEO), Settings(), window, mirrored=False, out=Path(out))
+    run = LiveRun(Playback(VideoFile(SAMPLE_VIDEO)), Settings(), window, mirrored=False, out=Path(out))
     run.play(whole=True)
 save_animation([image for step, image in window.images.items() if step * EVERY >= FIRST])
 save_console(window.console)

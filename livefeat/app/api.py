@@ -8,7 +8,7 @@ from warnings import warn
 
 from livefeat.app.tracking import tracker_for
 from livefeat.runs.settings import Settings
-from livefeat.sources.media import open_media
+from livefeat.sources.opening import open_file
 from livefeat.sources.photo import PhotoFile
 from livefeat.vision.face import Face
 from livefeat.vision.landmarks import Array
@@ -57,7 +57,7 @@ def track(
         raise ValueError(f"start must be from 0 and before end, not {start!r} and {end!r}")
     if sequence_fps is not None and not sequence_fps > 0:
         raise ValueError(f"sequence_fps must be above 0, not {sequence_fps!r}")
-    media = open_media(path, sequence_fps)
+    media = open_file(path, sequence_fps=sequence_fps)
     settings = Settings(None if model is None else os.fspath(model), max_faces, min_face, smooth)
     detect = tracker_for(settings, still=isinstance(media, PhotoFile))
 

@@ -17,8 +17,8 @@ from livefeat.runs.atomic import cannot_write, make_folder, write_file
 from livefeat.runs.crops import encode_image
 from livefeat.runs.settings import Settings
 from livefeat.runs.writer import RunWriter, record_run
-from livefeat.sources.feed import LiveSource
 from livefeat.sources.frame import Frame
+from livefeat.sources.source import Source
 from livefeat.vision.face import Face
 
 
@@ -45,7 +45,7 @@ class LiveRun(Watch):
 
     def __init__(
         self,
-        source: LiveSource,
+        source: Source,
         settings: Settings,
         window: Window | None,
         *,

@@ -2,16 +2,14 @@
 
 import os
 import threading
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
+from livefeat.sources.channel import Channel
 from livefeat.sources.frame import Frame
 from livefeat.vision.face import Face
-
-T = TypeVar("T")
 
 QUEUE_FRAMES = 8
 STALLED_SOURCE_SECONDS = 0.5
@@ -43,51 +41,6 @@ class Stats:
     @property
     def elapsed(self) -> float:
         return perf_counter() - self.started
-
-
-class _Channel(Generic[T]):
-    """A bounded queue between two threads, which either side can close."""
-
-    def __init__(self, size: int, *, keep_newest: bool) -> None:
-        self._items: deque[T] = deque(maxlen=size)
-        self._size = size
-        self._keep_newest = keep_newest
-        self._changed = threading.Condition()
-        self.closed = False
-
-    def put(self, item: T) -> bool:
-        """Add an item, and say whether it pushed an older one out."""
-        with self._changed:
-            while len(self._items) == self._size and not self._keep_newest and not self.closed:
-                self._changed.wait()
-            if self.closed:
-                return False
-            full = len(self._items) == self._size
-            self._items.append(item)
-            self._changed.notify()
-            return full
-
-    def get(self, timeout: float | None = None) -> T | None:
-        """The oldest item. None after the timeout, or once the channel is closed and empty."""
-        with self._changed:
-            if not self._items:
-                self._changed.wait_for(lambda: self._items or self.closed, timeout)
-                if not self._items:
-                    return None
-            item = self._items.popleft()
-            # Waking the producer once for several free places saves switches between threads.
-            if len(self._items) == self._size // 2:
-                self._changed.notify()
-            return item
-
-    def __iter__(self) -> Iterator[T]:
-        while (item := self.get()) is not None:
-            yield item
-
-    def close(self) -> None:
-        with self._changed:
-            self.closed = True
-            self._changed.notify_all()
 
 
 def usable_cores() -> int:
@@ -123,9 +76,9 @@ def run_loop(
     """
     stats = stats or Stats()
     stop = stop or threading.Event()
-    captured: _Channel[Frame] = _Channel(1 if live else QUEUE_FRAMES, keep_newest=live)
-    tracked: _Channel[Result] = _Channel(QUEUE_FRAMES, keep_newest=live)
-    newest: _Channel[Result] = _Channel(1, keep_newest=True)
+    captured: Channel[Frame] = Channel(1 if live else QUEUE_FRAMES, keep_newest=live)
+    tracked: Channel[Result] = Channel(QUEUE_FRAMES, keep_newest=live)
+    newest: Channel[Result] = Channel(1, keep_newest=True)
     writes_apart = live or (cores or usable_cores()) > 2
     finished = threading.Event()
     errors: list[BaseException] = []

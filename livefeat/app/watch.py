@@ -12,8 +12,8 @@ from livefeat.app.loop import Result, Stats, run_loop
 from livefeat.display.console import Dashboard, Status
 from livefeat.display.preview import SMALLEST, Preview
 from livefeat.display.window import Window
-from livefeat.sources.feed import LiveSource
 from livefeat.sources.frame import Frame
+from livefeat.sources.source import Source
 from livefeat.vision.face import Face
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import ArrayPicture
@@ -32,7 +32,7 @@ class Watch:
     keys = "q quit   space pause   v method   m mirror"
 
     def __init__(
-        self, source: LiveSource, detect: Callable[[Frame], list[Face]], window: Window | None, preview: Preview
+        self, source: Source, detect: Callable[[Frame], list[Face]], window: Window | None, preview: Preview
     ) -> None:
         self.source, self.preview = source, preview
         self.stats = Stats()
@@ -63,7 +63,7 @@ class Watch:
 
     @property
     def dropped(self) -> int:
-        return self.stats.dropped + self.source.missed
+        return self.stats.dropped + self.source.dropped
 
     def lag_ms(self, share: float) -> float | None:
         """The time from capture to finished overlay that this share of the frames drawn stayed within."""

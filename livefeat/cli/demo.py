@@ -11,6 +11,7 @@ from livefeat.app.live import LiveRun
 from livefeat.bundled import SAMPLE_VIDEO
 from livefeat.cli import options, watching
 from livefeat.sources.playback import Playback
+from livefeat.sources.video import VideoFile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with watching.window_for(args) as window:
         # With nobody watching, there is no reason to take twelve seconds.
-        source = Playback(SAMPLE_VIDEO, paced=bool(window) or sys.stderr.isatty())
+        video = VideoFile(SAMPLE_VIDEO)
+        source = Playback(video, drop=False) if window or sys.stderr.isatty() else video
         out = args.out and args.out / SAMPLE_VIDEO.stem
         settings = options.settings_from(args)
         demo = LiveRun(source, settings, window, mirrored=False, out=out, dated=False, overwrite=args.overwrite)

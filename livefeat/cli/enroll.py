@@ -13,7 +13,7 @@ from livefeat.crops.align import PRESETS
 from livefeat.crops.quality import GOOD_EYE_DISTANCE, SMALLEST_EYE_DISTANCE
 from livefeat.display.console import say
 from livefeat.errors import InputError, OutputError
-from livefeat.sources.opening import is_camera, is_stream, open_live
+from livefeat.sources.opening import is_camera, is_stream, open_source
 from livefeat.sources.photo import is_photo
 
 DEFAULT_COUNT = 10
@@ -123,7 +123,7 @@ def _collect(args: argparse.Namespace, goal: Goal) -> Harvest | None:
         raise InputError("--face picks a person in a video file; at a camera, press n in the window")
     if photos:
         return from_photos(Path(args.source), goal)
-    source = open_live(args.source, args.resolution, args.fps)
+    source = open_source(args.source, play=True, size=args.resolution, rate=args.fps)
     with watching.window_for(args) as window:
         guided = GuidedEnrollment(source, goal, window, mirrored=args.mirrored, timeout=args.timeout)
         return guided.harvest()

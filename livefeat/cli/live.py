@@ -9,7 +9,7 @@ from pathlib import Path
 from livefeat.app.live import LiveRun
 from livefeat.cli import options, watching
 from livefeat.errors import OutputError
-from livefeat.sources.opening import open_live
+from livefeat.sources.opening import open_source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
     if args.record and not args.out:
         raise OutputError("--record needs a place for the video: add --out DIR")
     watching.check_camera_options(args)
-    source = open_live(args.source, args.resolution, args.fps)
+    source = open_source(args.source, play=True, size=args.resolution, rate=args.fps)
     with watching.window_for(args) as window:
         settings = options.settings_from(args)
         live = LiveRun(source, settings, window, mirrored=args.mirrored, out=args.out, record=args.record)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import cv2
 
 from livefeat.errors import InputError
-from livefeat.sources.feed import POLL_SECONDS, STALL_SECONDS, Feed, Pictures
+from livefeat.sources.realtime import POLL_SECONDS, STALL_SECONDS, Pictures, ReconnectingSource
 from livefeat.vision.picture import ArrayPicture
 
 FIRST_FRAME_SECONDS = 5.0
@@ -63,7 +63,7 @@ def _choose(devices: list[Device], wanted: int | str | None) -> Device:
     raise InputError(f"there is no camera {wanted}: choose from {others}")
 
 
-class Camera(Feed):
+class Camera(ReconnectingSource):
     """`size` and `rate` are wishes; the attributes of the same names hold what the camera gave. Make it on the main
     thread: macOS shows its request for permission only from there."""
 

@@ -75,3 +75,14 @@ def fingerprint(*files: Path) -> str:
         else:
             digest.update(f"{status.st_size} {0 if budget else status.st_mtime_ns}".encode())
     return digest.hexdigest()
+
+
+def numbered_frames(folder: Path) -> list[Path]:
+    """A folder's photos that have a number in their name, in the order of those numbers."""
+    photos = [path for path in list_folder(folder) if path.suffix.lower() in PHOTO_SUFFIXES]
+    return [path for path in photos if re.search(r"\d", path.stem)]
+
+
+def fingerprint_of(path: Path) -> str:
+    """Of a file, or of a folder's numbered frames."""
+    return fingerprint(*numbered_frames(path)) if os.path.isdir(path) else fingerprint(path)

@@ -1,12 +1,18 @@
-"""Tells a camera, a stream and a file apart by what the user typed."""
+"""Opens what the user named as the right kind of source. Each kind's libraries are imported only when it is met."""
 
 import os
 import re
 from pathlib import Path
 
 from livefeat.errors import InputError
-from livefeat.sources.feed import LiveSource
+from livefeat.sources.inputs import find_media
+from livefeat.sources.photo import PhotoFile, is_photo
+from livefeat.sources.playback import Playback
+from livefeat.sources.sequence import FrameFolder
+from livefeat.sources.source import Source
 
+STDIN = "-"
+"""The name of a video on standard input."""
 _CAMERA = re.compile(r"\d{1,4}|/dev/(video\d+|v4l/.+)")
 
 
@@ -19,21 +25,49 @@ def is_stream(source: str) -> bool:
     if "://" in source:
         return True
     if re.match(r"[^/\\]+:.*@|[^/\\]+/.*\?.*=|[\d.]{7,}(:\d+)?/", source) and not os.path.lexists(source):
-        # Not echoed: it may well hold a password.
         raise InputError("there is no such file; if that is a stream's address, start it with rtsp:// or http://")
     return False
 
 
-def open_live(source: str | None, size: tuple[int, int] | None = None, rate: float | None = None) -> LiveSource:
-    """`size` and `rate` are asked of a camera."""
-    if source is None or is_camera(source):
+def open_source(
+    source: str | int | os.PathLike[str] | None,
+    *,
+    play: bool = False,
+    size: tuple[int, int] | None = None,
+    rate: float | None = None,
+    sequence_fps: float | None = None,
+    video_track: int | None = None,
+    threads: int = 0,
+) -> Source:
+    """A camera, a stream, or whatever `open_file` opens. A path object always names a file.
+
+    `size` and `rate` are asked of a camera. With `play`, a file is played at its own speed.
+    """
+    if source is None or isinstance(source, int) or (isinstance(source, str) and is_camera(source)):
         from livefeat.sources.camera import Camera
 
-        return Camera(int(source) if source and source.isdecimal() else source, size, rate)
-    if is_stream(source):
+        return Camera(int(source) if isinstance(source, str) and source.isdecimal() else source, size, rate)
+    if isinstance(source, str) and is_stream(source):
         from livefeat.sources.stream import Stream
 
         return Stream(source)
-    from livefeat.sources.playback import Playback
+    recording = open_file(source, sequence_fps=sequence_fps, video_track=video_track, threads=threads)
+    return Playback(recording) if play else recording
 
-    return Playback(Path(source))
+
+def open_file(
+    path: str | os.PathLike[str], *, sequence_fps: float | None = None, video_track: int | None = None, threads: int = 0
+) -> Source:
+    """A photo, a video, standard input or, with `sequence_fps`, a folder as a video of that rate.
+
+    `video_track` counts from 1. `threads` is the most that decoding may use; 0 leaves it to FFmpeg.
+    """
+    from livefeat.sources.video import VideoFile
+
+    path = Path(path)
+    if path.is_dir():
+        if sequence_fps:
+            return FrameFolder(path, sequence_fps)
+        hint = "a folder, not a file" if find_media(path)[0] else "the folder holds no videos or photos"
+        raise InputError(f"{path}: {hint}")
+    return PhotoFile(path) if is_photo(path) else VideoFile(path, threads=threads)

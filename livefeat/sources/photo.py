@@ -3,16 +3,19 @@
 import os
 import re
 import threading
-from collections.abc import Iterator
 from pathlib import Path
 from time import perf_counter
 
+import numpy as np
+from PIL import Image
+
 from livefeat.errors import InputError
 from livefeat.sources.decode.ffmpeg import MAX_PIXELS, TOO_LARGE, av, check_size, read_head
-from livefeat.sources.decode.orientation import shown_picture
+from livefeat.sources.decode.orientation import upright_picture
 from livefeat.sources.frame import Frame
-from livefeat.sources.inputs import PHOTO_SUFFIXES, fingerprint, list_folder
-from livefeat.vision.picture import Picture
+from livefeat.sources.source import Frames, Selection, Source
+from livefeat.vision.landmarks import Array
+from livefeat.vision.picture import ArrayPicture, Picture
 
 _SIGNATURES = {"mjpeg": rb"\xff\xd8\xff", "png": rb"\x89PNG", "webp": rb"RIFF....WEBP", "bmp": rb"BM....\0\0\0\0"}
 _SIGNATURES["tiff"] = rb"II\*\0|MM\0\*"
@@ -41,7 +44,7 @@ def _stated_size(codec_name: str, data: bytes) -> tuple[int, int]:
     return 0, 0
 
 
-def read_photo(path: str | os.PathLike[str], size: tuple[int, int] | None = None) -> Picture:
+def read_photo(path: str | os.PathLike[str]) -> Picture:
     """A JPEG, PNG, WebP, BMP or TIFF file, turned as its EXIF orientation says, and fitted into `size` if given."""
     path = Path(path)
     head = read_head(path)
@@ -64,67 +67,27 @@ def read_photo(path: str | os.PathLike[str], size: tuple[int, int] | None = None
         frames = []
     if not frames:
         raise InputError(f"{path}: the photo is damaged or cut off")
-    return shown_picture(frames[0], size=size)
+    return upright_picture(frames[0])
 
 
-class PhotoFile:
-    """One frame, at time 0, whatever range is asked for."""
+def to_picture(image: "str | os.PathLike[str] | Image.Image | Array | Picture") -> Picture:
+    """A photo's path, a PIL image, or a uint8 array of grey, BGR or BGRA pixels, as a Picture."""
+    if isinstance(image, Picture):
+        return image
+    if isinstance(image, str | os.PathLike):
+        return read_photo(image)
+    if isinstance(image, Image.Image):
+        return ArrayPicture(np.array(image.convert("RGB"))[:, :, ::-1].copy())
+    return ArrayPicture(image[:, :, :3] if isinstance(image, np.ndarray) and image.shape[2:] == (4,) else image)
 
-    duration = rate = None
+
+class PhotoFile(Source):
+    still = True
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.warnings: list[str] = []
+        super().__init__(path.name, path)
         self._picture = read_photo(path)
-        self.width, self.height = self._picture.width, self._picture.height
+        self.size = self._picture.width, self._picture.height
 
-    def frames(
-        self, stop: threading.Event | None = None, *, start: float = 0.0, end: float | None = None, every: int = 1
-    ) -> Iterator[Frame]:
-        yield Frame(0, 0.0, self._picture, perf_counter())
-
-
-def numbered_frames(folder: Path) -> list[Path]:
-    """A folder's photos that have a number in their name, in the order of those numbers."""
-    photos = [path for path in list_folder(folder) if path.suffix.lower() in PHOTO_SUFFIXES]
-    return [path for path in photos if re.search(r"\d", path.stem)]
-
-
-def fingerprint_of(path: Path) -> str:
-    """Of a file, or of a folder's numbered frames."""
-    return fingerprint(*numbered_frames(path)) if os.path.isdir(path) else fingerprint(path)
-
-
-class FrameFolder:
-    """A folder of numbered photos as a video. One that cannot be read leaves a gap."""
-
-    def __init__(self, path: Path, rate: float) -> None:
-        self.path = path
-        self.rate = rate
-        self.warnings: list[str] = []
-        self._files = numbered_frames(path)
-        self.duration = len(self._files) / rate
-        self._size: tuple[int, int] | None = None
-        series = sorted({re.sub(r"\d+", "#", file.stem) for file in self._files})
-        if len(series) > 1:
-            raise InputError(f"{path}: it holds more than one series of frames ({series[0]}, {series[1]})")
-        first = next(self.frames(), None)
-        if first is None:
-            raise InputError(f"{path}: it holds no numbered frames that can be read")
-        self.width, self.height = self._size = first.picture.width, first.picture.height
-
-    def frames(
-        self, stop: threading.Event | None = None, *, start: float = 0.0, end: float | None = None, every: int = 1
-    ) -> Iterator[Frame]:
-        self.warnings = []
-        times = [round(index / self.rate, 6) for index in range(len(self._files))]
-        chosen = [index for index, time in enumerate(times) if time >= start and (end is None or time < end)]
-        for index in chosen[::every]:
-            if stop and stop.is_set():
-                break
-            try:
-                picture = read_photo(self._files[index], self._size)
-            except InputError as error:
-                self.warnings.append(f"frame {index} is lost: {error}")
-            else:
-                yield Frame(index, times[index], picture, perf_counter())
+    def _read(self, stop: threading.Event, selection: Selection) -> Frames:
+        yield Frame(index=0, time=0.0, picture=self._picture, captured=perf_counter())

@@ -1,37 +1,29 @@
-"""A video file played at its own speed."""
+"""A recording played at its own speed."""
 
 import threading
 import time
-from collections.abc import Iterator
-from pathlib import Path
+from contextlib import closing
 
-from livefeat.sources.feed import LiveSource, Pacer
-from livefeat.sources.frame import Frame
-from livefeat.sources.video import VideoFile
+from livefeat.sources.realtime import Pacer, RealTimeSource
+from livefeat.sources.source import Frames, Selection, Source
 
 
-class Playback(LiveSource):
-    """With `paced` off, frames come as fast as they are taken."""
+class Playback(RealTimeSource):
+    """Like a camera, it drops the frames that a slow reader misses. With `drop` off, it waits for the reader."""
 
-    def __init__(self, path: Path, *, paced: bool = True) -> None:
-        super().__init__(path.name)
-        self._video = VideoFile(path)
-        self._paced = paced
-        self._time = 0.0
-        self.size, self.rate = (self._video.width, self._video.height), self._video.rate
+    def __init__(self, recording: Source, *, drop: bool = True) -> None:
+        super().__init__(recording.name, recording.path)
+        self._recording = recording
+        self.live, self.still = drop, recording.still
+        self.size, self.rate, self.duration = recording.size, recording.rate, recording.duration
+        self.warnings = recording.warnings
 
-    @property
-    def progress(self) -> float | None:
-        if self.ended:
-            return 1.0
-        return self._time / self._video.duration if self._video.duration else None
-
-    def frames(self, stop: threading.Event) -> Iterator[Frame]:
+    def _capture(self, stop: threading.Event, selection: Selection) -> Frames:
         pacer = Pacer(self, stop)
-        for frame in self._video.frames(stop):
-            if self._paced:
+        selected = self._recording.frames(stop, start=selection.start, end=selection.end, every=selection.every)
+        with closing(selected) as frames:
+            for frame in frames:
                 pacer.wait(frame.time)
-            self._time, self.cost = frame.time, time.thread_time() / (frame.index + 1)
-            frame.captured = time.perf_counter()
-            yield frame
-        self.ended, self.warnings = not stop.is_set(), self._video.warnings
+                frame.captured = time.perf_counter()
+                yield frame
+        self.warnings = self._recording.warnings

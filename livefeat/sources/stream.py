@@ -7,8 +7,8 @@ import time
 from livefeat.addresses import without_secrets
 from livefeat.errors import InputError
 from livefeat.sources.decode.ffmpeg import MAX_PIXELS, av
-from livefeat.sources.decode.orientation import shown_picture
-from livefeat.sources.feed import STALL_SECONDS, Feed, Pacer, Pictures
+from livefeat.sources.decode.orientation import upright_picture
+from livefeat.sources.realtime import STALL_SECONDS, Pacer, Pictures, ReconnectingSource
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 FIRST_OPEN_SECONDS = 10.0
@@ -33,7 +33,7 @@ _CAUSES: dict[type[Exception], str] = {
 }
 
 
-class Stream(Feed):
+class Stream(ReconnectingSource):
     """A stream is taken as it comes. A recording or playlist on a server is played at its own speed."""
 
     def __init__(self, address: str) -> None:
@@ -91,7 +91,7 @@ class Stream(Feed):
                 if pacer:
                     pacer.wait(frame.time or 0.0)
                 decoded = True
-                yield shown_picture(frame, float(track.sample_aspect_ratio or 1)), frame.time if timed else None
+                yield upright_picture(frame, float(track.sample_aspect_ratio or 1)), frame.time if timed else None
             heard = time.perf_counter()
         if not decoded:
             raise InputError(f"{self.name} sends no video that can be decoded")

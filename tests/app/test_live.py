@@ -52,7 +52,7 @@ def test_the_demo_needs_no_screen_and_keeps_an_earlier_result(tmp_path, capsys):
 def test_nothing_is_saved_unasked(clip, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     notes = []
-    live = LiveRun(Playback(clip), Settings(), Keyboard(lambda: notes.append(live.note()) or "s"))
+    live = LiveRun(Playback(VideoFile(clip)), Settings(), Keyboard(lambda: notes.append(live.note()) or "s"))
     live.play()
     assert "Nothing is saved without --out DIR" in notes
     assert not list(tmp_path.iterdir())
@@ -66,7 +66,7 @@ def test_each_run_has_its_own_folder(tmp_path):
 def test_what_is_saved_is_not_mirrored(clip, tmp_path):
     keys = iter("s")
     window = Keyboard(lambda: live.shown and next(keys, ""))
-    live = LiveRun(Playback(clip), Settings(), window, out=tmp_path, record=True)
+    live = LiveRun(Playback(VideoFile(clip)), Settings(), window, out=tmp_path, record=True)
     live.play()
     (folder,) = tmp_path.iterdir()
     frames = [frame.picture.bgr(0, 0, 640, 480) for frame in VideoFile(clip).frames()]
@@ -89,7 +89,7 @@ def test_what_is_saved_is_not_mirrored(clip, tmp_path):
 
 
 def test_a_stuck_window_and_disk_do_not_hold_the_tracker_back(clip):
-    source, written = Playback(clip), []
+    source, written = Playback(VideoFile(clip)), []
 
     def stuck():
         wait_until(lambda: live.stats.frames + live.dropped == 25)
@@ -103,12 +103,12 @@ def test_a_stuck_window_and_disk_do_not_hold_the_tracker_back(clip):
 
 
 def test_a_file_is_played_at_its_own_speed(clip):
-    first, *_, last = Playback(clip).frames(threading.Event())
+    first, *_, last = Playback(VideoFile(clip)).frames(threading.Event())
     assert last.captured - first.captured > 0.8
 
 
 def test_a_paused_file_waits_and_loses_nothing(clip):
-    source = Playback(clip)
+    source = Playback(VideoFile(clip))
     source.paused = True
     with reading(source) as frames:
         assert not threading.Event().wait(0.2) and not frames

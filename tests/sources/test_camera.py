@@ -13,8 +13,8 @@ from livefeat.cli.advice import import_advice
 from livefeat.cli.main import main
 from livefeat.errors import InputError
 from livefeat.sources import camera
-from livefeat.sources import feed as live
-from livefeat.sources.opening import is_camera, open_live
+from livefeat.sources import realtime as live
+from livefeat.sources.opening import is_camera, open_source
 
 
 @dataclass
@@ -74,8 +74,8 @@ def test_what_names_a_camera(source):
 
 def test_the_default_is_the_first_camera_and_others_go_by_number_or_link(hardware, tmp_path):
     (tmp_path / "by-id").symlink_to(hardware.devices[1].path)
-    assert open_live(None).name == "camera 2 (Front [IR])"
-    assert open_live("4").name == camera.Camera(str(tmp_path / "by-id")).name == "camera 4 (USB)"
+    assert open_source(None).name == "camera 2 (Front [IR])"
+    assert open_source("4").name == camera.Camera(str(tmp_path / "by-id")).name == "camera 4 (USB)"
 
 
 def test_it_asks_for_format_size_and_rate_in_order_and_reports_what_it_got(hardware):

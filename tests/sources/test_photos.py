@@ -9,7 +9,7 @@ import pytest
 from recordings import difference, halved, whole
 
 from livefeat.errors import InputError
-from livefeat.sources.media import open_media
+from livefeat.sources.opening import open_file
 from livefeat.sources.photo import read_photo
 
 # What a camera stores for each EXIF orientation, given the upright picture.
@@ -71,7 +71,7 @@ def test_exif_orientation_is_applied(tmp_path, image, suffix, orientation):
 def test_a_photo_reads_as_opencv_reads_it_whatever_its_name(tmp_path, image, suffix, change, flags):
     data = cv2.imencode(suffix, np.ascontiguousarray(change(image)), flags)[1]
     (tmp_path / "100%d.MP4").write_bytes(data.tobytes())
-    (frame,) = open_media(tmp_path / "100%d.MP4").frames()
+    (frame,) = open_file(tmp_path / "100%d.MP4").frames()
     assert difference(whole(frame.picture), cv2.imdecode(data, cv2.IMREAD_COLOR)) < 2
 
 
@@ -105,7 +105,7 @@ def test_numbered_frames_are_a_video_in_the_order_of_their_numbers(tmp_path):
         cv2.imwrite(str(tmp_path / f"shot{number}.png"), np.full((8, 8), number, np.uint8))
     cv2.imwrite(str(tmp_path / "poster.png"), np.zeros((8, 8), np.uint8))
     (tmp_path / "shot9.png").write_text("lost")
-    video = open_media(tmp_path, 10)
+    video = open_file(tmp_path, sequence_fps=10)
     frames = [(frame.index, frame.time, whole(frame.picture).max()) for frame in video.frames()]
     assert frames == [(0, 0.0, 1), (1, 0.1, 2), (3, 0.3, 10), (4, 0.4, 11)]
     assert len(video.warnings) == 1
@@ -116,4 +116,4 @@ def test_two_series_in_one_folder_are_not_mixed(tmp_path):
     for name in ("left1", "left2", "right1"):
         cv2.imwrite(str(tmp_path / f"{name}.png"), np.zeros((8, 8), np.uint8))
     with pytest.raises(InputError, match="more than one series"):
-        open_media(tmp_path, 10)
+        open_file(tmp_path, sequence_fps=10)

@@ -11,7 +11,7 @@ from mjpeg_server import PASSWORD, MjpegServer
 from livefeat import load_run
 from livefeat.addresses import without_secrets
 from livefeat.cli.main import main
-from livefeat.sources.feed import Clock
+from livefeat.sources.realtime import Clock
 from livefeat.sources.stream import Stream
 
 
@@ -77,15 +77,15 @@ def test_a_slow_reader_gets_the_newest_frame(server):
     stream = Stream(server.url())
     frames = stream.frames(threading.Event())
     first = next(frames)
-    missed = stream.missed
-    wait_until(lambda: stream.missed >= missed + 8)
+    missed = stream.dropped
+    wait_until(lambda: stream.dropped >= missed + 8)
     assert next(frames).index > first.index + 7
     frames.close()
 
 
 def test_a_recording_on_a_server_is_played_and_ends(server, monkeypatch):
     waits = []
-    monkeypatch.setattr("livefeat.sources.feed.Pacer.wait", lambda _, seconds: waits.append(seconds))
+    monkeypatch.setattr("livefeat.sources.realtime.Pacer.wait", lambda _, seconds: waits.append(seconds))
     stream = Stream(server.url("/clip.mp4"))
     assert list(stream.frames(threading.Event()))[-1].index == 299
     assert stream.ended

@@ -14,7 +14,7 @@ from livefeat.errors import InputError
 from livefeat.sources.decode import decoder
 from livefeat.sources.decode.ffmpeg import av
 from livefeat.sources.decode.seek import Skip
-from livefeat.sources.media import open_media
+from livefeat.sources.opening import open_file
 from livefeat.sources.video import VideoFile
 from livefeat.vision.picture import ArrayPicture, warp
 
@@ -306,7 +306,7 @@ def without_index(path):
 def test_what_holds_no_video_is_refused_with_the_cause(tmp_path, name, make, cause):
     make(tmp_path / name)
     with pytest.raises(InputError, match=f"{name}: .*{cause}"):
-        open_media(tmp_path / name)
+        open_file(tmp_path / name)
 
 
 PLAYLISTS = {
@@ -323,9 +323,9 @@ def test_a_local_file_opens_no_network_address(tmp_path, monkeypatch, clean):
         for name, text in PLAYLISTS.items():
             (tmp_path / name).write_text(text.format(address))
             with pytest.raises(InputError, match="not a video or photo"):
-                open_media(name)
+                open_file(name)
         write_video(tmp_path / "tcp:" / f"{address}?.mp4", halved(clean))
-        assert len(list(open_media(f"tcp://{address}?.mp4").frames())) == COUNT
+        assert len(list(open_file(f"tcp://{address}?.mp4").frames())) == COUNT
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()

@@ -18,8 +18,8 @@ from livefeat.runs.crops import CropWriter, encode_image
 from livefeat.runs.records import Run
 from livefeat.runs.settings import Settings
 from livefeat.sources.frame import Frame
-from livefeat.sources.media import Media
 from livefeat.sources.photo import PhotoFile
+from livefeat.sources.source import Source
 from livefeat.sources.video import VideoFile
 from livefeat.vision.face import Face
 
@@ -32,7 +32,7 @@ Sink = Callable[[Frame, list[Face]], None]
 
 def export(
     run: Run,
-    media: Media,
+    media: Source,
     settings: Settings,
     wanted: Collection[str],
     render: Callable[[Result | None, Stats], None],
@@ -68,7 +68,7 @@ def export(
 
 def _replay(
     run: Run,
-    media: Media,
+    media: Source,
     settings: Settings,
     every_frame: list[Sink],
     tracked_frames: list[Sink],
@@ -94,7 +94,7 @@ def _replay(
     run_loop(frames, lambda frame: [], write=write, render=render, stop=stop, tick=0.1)
 
 
-def _annotator(run: Run, media: Media, settings: Settings, name: str, stack: ExitStack) -> Sink:
+def _annotator(run: Run, media: Source, settings: Settings, name: str, stack: ExitStack) -> Sink:
     if isinstance(media, PhotoFile):
         return lambda frame, faces: write_file(run.folder / name, encode_image(annotated(frame.picture, faces)))
     first = run.summary["span"][0]

@@ -15,9 +15,10 @@ from livefeat.runs.folder import PARTIAL_FILE, claim, clear, write_summary
 from livefeat.runs.records import TRACK, Run, read_summary
 from livefeat.runs.settings import Settings
 from livefeat.runs.writer import RunWriter
-from livefeat.sources.inputs import fingerprint
-from livefeat.sources.media import Media, open_media
-from livefeat.sources.photo import PhotoFile, fingerprint_of
+from livefeat.sources.inputs import fingerprint, fingerprint_of
+from livefeat.sources.opening import open_file
+from livefeat.sources.photo import PhotoFile
+from livefeat.sources.source import Source
 from livefeat.vision.face import Face
 
 REPORT_SECONDS = 0.1
@@ -75,7 +76,7 @@ def run_job(job: Job, report: Callable[[Progress], None] = lambda progress: None
 
 def _run(job: Job, report: Callable[[Progress], None]) -> Outcome:
     settings = job.settings
-    opened = partial(open_media, job.path, settings.sequence_fps, threads=job.threads)
+    opened = partial(open_file, job.path, sequence_fps=settings.sequence_fps, threads=job.threads)
     # An input that cannot be read must neither make a folder nor clear one.
     media = None if os.path.isfile(job.path) and read_summary(job.folder) else opened()
     source = {
@@ -138,7 +139,7 @@ def _check_unchanged(job: Job, earlier: dict[str, Any], source: dict[str, Any], 
 
 
 def _export(
-    run: Run, media: Media, settings: Settings, wanted: frozenset[str], report: Callable[[Progress], None]
+    run: Run, media: Source, settings: Settings, wanted: frozenset[str], report: Callable[[Progress], None]
 ) -> None:
     from livefeat.app.batch.exports import export
 
@@ -147,7 +148,7 @@ def _export(
 
 
 def _reporter(
-    media: Media, settings: Settings, report: Callable[[Progress], None], crops: Callable[[], int]
+    media: Source, settings: Settings, report: Callable[[Progress], None], crops: Callable[[], int]
 ) -> Callable[[Result | None, Stats], None]:
     end = min(filter(None, (settings.end, media.duration)), default=0.0)
     faces: list[Face] = []

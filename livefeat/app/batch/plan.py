@@ -10,8 +10,7 @@ from pathlib import Path
 from livefeat.errors import InputError
 from livefeat.exports.report import REPORT
 from livefeat.runs.records import read_summary
-from livefeat.sources.inputs import find_media
-from livefeat.sources.photo import fingerprint_of
+from livefeat.sources.inputs import find_media, fingerprint_of
 
 
 def gather(named: Iterable[Path], *, sequences: bool = False) -> tuple[list[Path], list[Path]]:

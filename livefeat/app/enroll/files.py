@@ -24,7 +24,7 @@ from livefeat.runs.settings import Settings
 from livefeat.sources.frame import Frame
 from livefeat.sources.inputs import PHOTO_SUFFIXES, find_media
 from livefeat.sources.photo import read_photo
-from livefeat.sources.playback import Playback
+from livefeat.sources.video import VideoFile
 from livefeat.vision.face import Face
 from livefeat.vision.landmarks import Array, default_min_face
 
@@ -130,7 +130,7 @@ def harvest_of(collector: Collector, person: Person | None, goal: Goal) -> Harve
 
 def from_video(path: Path, goal: Goal, picked: int | None = None) -> Harvest:
     """The `picked` id, or else the person who is alone in view the longest."""
-    source = Playback(path, paced=False)
+    source = VideoFile(path)
     collector = Collector(source.name, goal.framing, picked)
 
     def write(frame: Frame, faces: list[Face]) -> None:

@@ -10,8 +10,8 @@ from livefeat.app.watch import Watch
 from livefeat.display.console import Status
 from livefeat.display.preview import Preview
 from livefeat.display.window import Window
-from livefeat.sources.feed import LiveSource
 from livefeat.sources.frame import Frame
+from livefeat.sources.source import Source
 from livefeat.vision.face import Face
 from livefeat.vision.landmarks import Array
 
@@ -24,7 +24,7 @@ class GuidedEnrollment(Watch):
     keys = "q cancel   enter finish now   n next person   space pause   m mirror"
 
     def __init__(
-        self, source: LiveSource, goal: Goal, window: Window | None, *, mirrored: bool = True, timeout: float = 60.0
+        self, source: Source, goal: Goal, window: Window | None, *, mirrored: bool = True, timeout: float = 60.0
     ) -> None:
         super().__init__(source, face_finder(goal.model), window, Preview(mirrored=mirrored))
         self._goal, self._timeout = goal, timeout

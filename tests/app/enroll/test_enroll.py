@@ -25,8 +25,8 @@ from livefeat.app.loop import Result
 from livefeat.cli.main import main
 from livefeat.errors import OutputError
 from livefeat.exports.video_writer import VideoWriter
-from livefeat.sources.feed import LiveSource
 from livefeat.sources.frame import Frame
+from livefeat.sources.source import Source
 from livefeat.vision.face import Pose
 from livefeat.vision.picture import ArrayPicture
 
@@ -138,7 +138,7 @@ def test_the_guide_hints_at_a_lasting_fault_only(sample_truth, check):
 def guided(frames, monkeypatch, keys=None):
     """Run at a camera that shows the scripted frames one at a time; `keys` are pressed after the frames named."""
     monkeypatch.setattr("livefeat.app.enroll.guided.face_finder", lambda _: None)
-    camera = type("Camera", (LiveSource,), {"frames": None})("camera")
+    camera = type("Camera", (Source,), {"_read": None})("camera")
     session, notes = GuidedEnrollment(camera, Goal(FRAMING, 10), None), []
 
     def run(write):
