@@ -7,10 +7,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from livefeat.crops.align import crop_matrix, outside_share
+from livefeat.crops.align import crop_to_frame, outside_share
 from livefeat.vision import landmarks as lm
-from livefeat.vision.face import SHUT_BELOW, Face
-from livefeat.vision.geometry import invert
+from livefeat.vision.face import Face
+from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Picture, as_picture, warp
 
@@ -27,6 +27,7 @@ class Limit(NamedTuple):
 
 
 LIMITS = {
+    "blended": Limit("blended", 0.5, 0.0),
     "eye_distance": Limit("size", SMALLEST_EYE_DISTANCE, GOOD_EYE_DISTANCE),
     "outside": Limit("framing", 0.10, 0.0),
     "tonal_range": Limit("dark", 24.0, 48.0),
@@ -35,13 +36,13 @@ LIMITS = {
     "yaw": Limit("pose", 30.0, 10.0),
     "pitch": Limit("pose", 25.0, 10.0),
     "sharpness": Limit("sharpness", 0.148, 0.175),
-    "eye_openness": Limit("eyes", SHUT_BELOW, 0.28),
+    "eye_openness": Limit("eyes", 0.11, 0.18),
 }
 """What each measure must reach, with the faults that cause others first. Yaw and pitch count either way."""
 
 # Brows to lower lip and cheek to cheek, in the pixels of the arcface crop: all of it is face, none of it background.
-_LEFT, _TOP, _WIDTH, _HEIGHT = 26, 38, 60, 64
-_TO_CROP = np.array(((1, 0, _LEFT), (0, 1, _TOP), (0, 0, 1)), float)
+_PATCH_TO_CROP = Similarity(1, 26 + 38j)
+_WIDTH, _HEIGHT = 60, 64
 _BURNT = 250
 _DIRECTIONS = ((1, 0), (0, 1), (1, 1), (1, -1))
 _STEP_WEIGHTS = np.array((1.0, 1.0, 0.9, 0.9))  # diagonal steps are longer, which raises their ratio
@@ -61,9 +62,17 @@ def eye_distance(points: Array) -> float:
     return math.dist(points[lm.RIGHT_EYE], points[lm.LEFT_EYE])
 
 
+def eye_openness(face: Face) -> float:
+    """The mean openness of the eyes that can be seen, and 0 if neither can, as behind sunglasses."""
+    right, left = face.openness[:2] if face.openness else (face.eye_openness, face.eye_openness)
+    seen = [value for value, eye in ((right, lm.RIGHT_EYE), (left, lm.LEFT_EYE)) if face.visible[eye]]
+    return float(sum(seen) / len(seen)) if seen else 0.0
+
+
 def face_patch(picture: Picture, points: Array) -> Array:
     """The middle of the aligned face, (64, 60) grey uint8, with 35 pixels between the eyes."""
-    return warp(picture, (invert(crop_matrix(points)[0]) @ _TO_CROP).tolist(), _WIDTH, _HEIGHT)
+    to_frame, _ = crop_to_frame(points)
+    return warp(picture, to_frame.after(_PATCH_TO_CROP).rows(), _WIDTH, _HEIGHT)
 
 
 def _curvatures(image: Array) -> Array:
@@ -94,7 +103,8 @@ def sharpness(patch: Array) -> float:
     """
     image = patch.astype(np.float32)
     residual = cv2.sepFilter2D(image, -1, _SECOND_DIFFERENCE, _SECOND_DIFFERENCE)
-    noise = 1.48 * np.median(abs(residual)) / 6
+    middle = residual.size // 2
+    noise = 1.48 * np.partition(abs(residual).ravel(), middle)[middle] / 6  # from the median absolute deviation
     fine, coarse = np.sqrt(np.maximum(_curvatures(image) - noise**2 * _noise_curvatures(), 0)).T
     return float((fine / (coarse + 1) * _STEP_WEIGHTS).min())
 
@@ -115,6 +125,7 @@ def assess(image: Array | Picture, face: Face) -> Quality:
     patch = face_patch(picture, face.points)
     tonal_range, burnt_out = exposure(patch)
     measures = {
+        "blended": int(face.blended),
         "eye_distance": eye_distance(face.points),
         "outside": outside_share(face.points, picture.width, picture.height),
         "tonal_range": tonal_range,
@@ -123,7 +134,7 @@ def assess(image: Array | Picture, face: Face) -> Quality:
         "yaw": float(face.pose.yaw),
         "pitch": float(face.pose.pitch),
         "sharpness": sharpness(patch),
-        "eye_openness": float(face.eye_openness),
+        "eye_openness": eye_openness(face),
     }
     # A grade is 0 at the limit, 1 at a good value, and negative for a failure.
     grades = {name: (abs(measures[name]) - worst) / (good - worst) for name, (_, worst, good) in LIMITS.items()}

@@ -5,7 +5,7 @@ import pytest
 
 from livefeat.crops.align import PRESETS, align, crop_matrix, outside_share
 from livefeat.vision import landmarks as lm
-from livefeat.vision.geometry import invert, similarity_matrix, transform
+from livefeat.vision.geometry import invert, similarity_matrix, to_complex, to_points, transform
 
 ARCFACE = [(38.2946, 51.6963), (73.5318, 51.5014), (56.0252, 71.7366), (41.5493, 92.3655), (70.7299, 92.2041)]
 presets = pytest.mark.parametrize("preset", PRESETS)
@@ -40,6 +40,39 @@ def test_portrait_has_ffhq_framing(drop, half_side):
     matrix, side = crop_matrix(points, "portrait")
     edges = transform(invert(matrix), np.array([(0, 0), (side, side)]) - 0.5)
     np.testing.assert_allclose(edges, np.array([(-1, -1), (1, 1)]) * half_side + (0, 0.1 * drop), atol=1e-9)
+
+
+def turned_head(yaw, roll=0.0):
+    """A head's twelve points, with 100 px from the eyes to the mouth, as a distant camera sees them."""
+    x = np.array((-70, -48, -27, 27, 48, 70, 0, -25, 25, -42, 0, 42))
+    y = np.array((0, 0, 0, 0, 0, 0, 52, 62, 62, 100, 100, 100))
+    forward = np.array((-8, 4, 8, 8, 4, -8, 55, 22, 22, 0, 25, 0))
+    flat = x * np.cos(np.radians(yaw)) + forward * np.sin(np.radians(yaw)) + 1j * y
+    return to_points(flat * np.exp(1j * np.radians(roll)) + 300 + 200j)
+
+
+@presets
+@pytest.mark.parametrize("roll", [0, 75, 180, -120])
+def test_a_head_that_turns_from_profile_to_profile_stays_upright_and_steady(preset, roll):
+    axes = []
+    for yaw in range(-100, 101):
+        points = turned_head(yaw, roll)
+        matrix, side = crop_matrix(points, preset)
+        placed = to_complex(transform(matrix, points)) / side
+        axes.append((placed[[0, 2, 3, 5]].mean(), placed[[9, 11]].mean()))
+    eyes, mouth = np.array(axes).T
+    assert abs(np.degrees(np.angle((mouth - eyes) / 1j))).max() < 4
+    assert abs(mouth - eyes).max() < 1.2 * abs(mouth - eyes).min()
+    assert abs(eyes - eyes[100]).max() < 0.04
+    assert abs(np.diff(axes, axis=0)).max() < 0.004
+
+
+@presets
+def test_in_profile_a_slip_of_the_far_eye_hardly_moves_the_crop(preset):
+    points, slipped = turned_head(90), turned_head(90)
+    slipped[3:6] += (4, 4)
+    before, after = (complex(*crop_matrix(each, preset)[0][:, 0]) for each in (points, slipped))
+    assert abs(after / before - 1) < 0.03
 
 
 @presets

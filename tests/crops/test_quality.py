@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from livefeat.crops.quality import assess
-from livefeat.vision.face import Pose
+from livefeat.vision.face import Openness, Pose
 
 
 @pytest.fixture
@@ -47,7 +47,9 @@ def test_a_spoilt_picture_fails_its_check(good, spoil, check):
     [
         ({"pose": Pose(-35, 0, 0)}, "pose"),
         ({"pose": Pose(0, 30, 0)}, "pose"),
-        ({"eye_openness": 0.1}, "eyes"),
+        ({"openness": Openness(0.08, 0.1, 0.0)}, "eyes"),
+        ({"openness": None, "eye_openness": 0.05}, "eyes"),
+        ({"blended": True}, "blended"),
         ({"visible": np.arange(12) != 9}, "occlusion"),
     ],
 )
@@ -77,3 +79,16 @@ def test_a_darker_face_with_detail_scores_the_same(good):
 
 def test_a_blank_picture_fails_without_a_warning(good):
     assert assess(np.zeros((480, 640), np.uint8), good[1]).failed == ("dark", "sharpness")
+
+
+def test_narrow_eyes_pass_and_score_nearly_as_well_as_wide_ones(good):
+    image, face = good
+    narrow = assess(image, replace(face, openness=Openness(0.14, 0.16, 0.0), eye_openness=0.15))
+    assert narrow.failed == ()
+    assert narrow.score > 0.9 * assess(image, face).score
+
+
+def test_sunglasses_fail_however_open_the_eyes_seem(good):
+    image, face = good
+    behind_glasses = replace(face, visible=~np.isin(np.arange(12), (1, 4)))
+    assert assess(image, behind_glasses).failed == ("occlusion", "eyes")
