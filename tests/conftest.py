@@ -2,6 +2,7 @@
 
 import math
 import os
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,9 @@ from livefeat.vision.face import Face, Openness, Pose
 from livefeat.vision.landmarks import LEFT_EYE, POINT_NAMES, RIGHT_EYE
 
 ROOT = Path(__file__).parent.parent
+
+# A shell starts background jobs with Ctrl-C ignored, and the commands that the tests launch would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @dataclass

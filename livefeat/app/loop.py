@@ -34,7 +34,7 @@ def usable_cores() -> int:
 
 
 class TrackingLoop:
-    """The results of a source's frames, in order, until they end or `stop` is set. Any stage's error reaches the caller.
+    """A source's tracked frames, in order, until they end or `stop` is set. Any stage's error reaches the caller.
 
     A file drops nothing, and waits for a slow caller. A live source never waits. Without `overlap`, iterating tracks on
     the caller's thread, which is faster where there is no core to spare. Other threads may read the attributes.
@@ -58,7 +58,7 @@ class TrackingLoop:
         self._source, self._tracker, self._overlap = source, tracker, overlap
         self._threads = ExitStack()
         self._frames: Iterable[Frame] = self._read(source.frames(self.stop, start=start, end=end, every=every))
-        self._results = Prefetch(self._track(), self.stop, drop=source.live)
+        self._results = Prefetch(self._track(), drop=source.live)
 
     @property
     def dropped(self) -> int:

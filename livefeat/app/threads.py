@@ -36,12 +36,13 @@ class Timer:
 class Prefetch(Generic[T]):
     """Runs an iterable ahead of its reader. Its error is raised to the reader, after the items that came before it.
 
-    With `drop` it never waits for the reader, who loses the oldest items instead.
+    With `drop` it never waits for the reader, who loses the oldest items instead. Once `stop` is set, an iterable
+    that stalls is given up.
     """
 
     def __init__(self, items: Iterable[T], stop: threading.Event | None = None, *, drop: bool = False) -> None:
         self.dropped = 0
-        self._stop = stop or threading.Event()
+        self._stop = stop
         self._channel: Channel[T] = Channel(QUEUE_SIZE, keep_newest=drop)
         self._error: BaseException | None = None
         self._thread = threading.Thread(target=self._produce, args=(items,), name="livefeat producer", daemon=True)
@@ -52,7 +53,7 @@ class Prefetch(Generic[T]):
 
     def __exit__(self, *_: object) -> None:
         self._channel.close()
-        self._thread.join(STALL_SECONDS)
+        self._thread.join(STALL_SECONDS if self._stop else None)
 
     def __iter__(self) -> Iterator[T]:
         for items in self.poll(STALL_SECONDS, limit=1):
@@ -65,7 +66,7 @@ class Prefetch(Generic[T]):
             items: list[T] = []
             while len(items) < limit and (item := self._channel.get(0 if items else seconds)) is not None:
                 items.append(item)
-            if self._stop.is_set() and not items:
+            if not items and self._stop and self._stop.is_set():
                 stalled += seconds
             yield items
         if self._error:

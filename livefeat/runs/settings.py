@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from livefeat.tracking.tracker import MAX_FACES
+
 
 @dataclass(frozen=True)
 class Settings:
     """Stored in summary.json under these names. A later release may add fields, with today's behaviour as default."""
 
     model: str | None = None
-    max_faces: int = 8
+    max_faces: int = MAX_FACES
     min_face: float | None = None
     smooth: bool = True
     start: float = 0.0
@@ -25,3 +27,6 @@ class Settings:
     keep_hidden: bool = False
     crop_format: str = "jpg"
     quality: int = 95
+    landmarks: bool = False
+    """Whether the records carry the 68 landmarks."""
+    video_track: int | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from livefeat.vision.landmarks import POINT_NAMES, Array, face_unit
 
@@ -25,6 +25,10 @@ class Openness(NamedTuple):
     right_eye: float
     left_eye: float
     mouth: float
+
+
+def _rounded(values: Pose | Openness, digits: int) -> dict[str, float]:
+    return {name: round(float(value), digits) for name, value in zip(values._fields, values, strict=True)}
 
 
 class Evidence(NamedTuple):
@@ -84,6 +88,25 @@ class Face:
         if name not in POINT_NAMES:
             raise ValueError(f"no point is named {name!r}; choose from {', '.join(POINT_NAMES)}")
         return self.points[POINT_NAMES.index(name)]
+
+    def to_dict(self, *, landmarks: bool = False) -> dict[str, Any]:
+        """Plain JSON types, named and rounded as in a run's track.jsonl. The 68 landmarks come only on request."""
+        plain = {
+            "id": int(self.id),
+            "track": int(self.track),
+            "points": self.points.astype(float).round(2).tolist(),
+            "visible": self.visible.tolist(),
+            "box": [round(float(edge), 2) for edge in self.box],
+            "score": round(float(self.score), 4),
+            "pose": _rounded(self.pose, 1),
+            "eye_openness": round(float(self.eye_openness), 3),
+            "openness": self.openness and _rounded(self.openness, 3),
+            "state": self.state,
+            "blended": bool(self.blended),
+        }
+        if landmarks:
+            plain["landmarks"] = None if self.landmarks is None else self.landmarks.astype(float).round(2).tolist()
+        return plain
 
     @property
     def eyes_open(self) -> bool:
