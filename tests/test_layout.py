@@ -23,6 +23,10 @@ FLOORS = [
     ["vision"],
 ]
 FLOOR = {room: number for number, rooms in enumerate(FLOORS) for room in rooms}
+# Training reads photos as the commands do.
+SHARED = {("training", "livefeat.sources.photo.read_photo")}
+# A room's own folders, from the top down. Its loose modules lie above them or below.
+INNER_FLOORS = {"vision": ["acquire", "fit", "model"]}
 THREADS = {"threading", "queue", "concurrent", "multiprocessing"}
 UNKNOWN_TO = {
     "training": {"av", *THREADS},
@@ -32,7 +36,7 @@ UNKNOWN_TO = {
 
 
 def imports(room):
-    """Yield (place, dotted name) for every import in a room, lazy ones included."""
+    """Yield (file and line, dotted name) for every import in a room, lazy ones included."""
     for path in (PACKAGE / room).rglob("*.py"):
         package = ".".join(path.parent.relative_to(PACKAGE.parent).parts)
         for node in ast.walk(ast.parse(path.read_bytes())):
@@ -49,19 +53,28 @@ def test_every_room_has_a_floor():
 
 @pytest.mark.parametrize("room", FLOOR)
 def test_imports_point_down(room):
-    rooms = [(place, name.split(".")[1]) for place, name in imports(room) if name.startswith("livefeat.")]
-    assert [(place, other) for place, other in rooms if other != room and FLOOR.get(other, 99) <= FLOOR[room]] == []
+    above = tuple(f"livefeat.{other}." for other in FLOOR if other != room and FLOOR[other] <= FLOOR[room])
+    upward = [(line, name) for line, name in imports(room) if f"{name}.".startswith(above)]
+    assert [(line, name) for line, name in upward if (room, name) not in SHARED] == []
+
+
+@pytest.mark.parametrize("room", INNER_FLOORS)
+def test_imports_point_down_inside_a_room(room):
+    folders = INNER_FLOORS[room]
+    for floor, folder in enumerate(folders):
+        above = tuple(f"livefeat.{room}.{other}." for other in folders[:floor])
+        assert [(line, name) for line, name in imports(f"{room}/{folder}") if f"{name}.".startswith(above)] == []
 
 
 @pytest.mark.parametrize("room", FLOOR)
 def test_a_room_uses_only_the_libraries_of_its_job(room):
     unknown = UNKNOWN_TO.get(room, set()) | (set() if room == "training" else {"torch"})
-    assert [(place, name) for place, name in imports(room) if name.split(".")[0] in unknown] == []
+    assert [(line, name) for line, name in imports(room) if name.split(".")[0] in unknown] == []
 
 
 def test_tracking_and_the_everyday_commands_start_without_the_heavy_libraries():
     code = (
         "import sys, livefeat, livefeat.cli.demo, livefeat.cli.process, livefeat.cli.live, livefeat.cli.enroll;"
-        "livefeat.Tracker(); print(*sorted({'scipy', 'torch', 'distributed'} & sys.modules.keys()))"
+        "livefeat.Tracker(); print(*sorted({'scipy', 'torch', 'onnx', 'distributed'} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

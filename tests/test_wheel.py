@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from livefeat.bundled import MODEL
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -21,12 +23,14 @@ def test_the_wheel_carries_the_model_and_the_sample(wheel):
     with zipfile.ZipFile(wheel) as archive:
         sizes = {entry.filename: entry.file_size for entry in archive.filelist}
     assert "livefeat/py.typed" in sizes
-    assert 0 < sizes["livefeat/models/livefeat.npz"] < 5_000_000
+    assert 0 < sizes[f"livefeat/models/{MODEL.name}"] < 10_000_000
     assert 0 < sizes["livefeat/sample_videos/sample.mp4"] < 1_500_000
     assert all(name.startswith("livefeat") for name in sizes)
+    sources = [path for path in (ROOT / "livefeat").rglob("*.*") if "__pycache__" not in path.parts]
+    assert {path.relative_to(ROOT).as_posix() for path in sources} <= sizes.keys()
 
 
-def test_the_installed_wheel_runs_the_demo_outside_the_checkout(wheel, tmp_path):
+def test_the_installed_wheel_runs_the_demo_outside_the_checkout(wheel, tmp_path, sample_truth):
     site = tmp_path / "site"
     subprocess.run([sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "-t", site, wheel], check=True)
     environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
@@ -39,6 +43,7 @@ def test_the_installed_wheel_runs_the_demo_outside_the_checkout(wheel, tmp_path)
     subprocess.run([site / "bin" / "livefeat", "demo", "--out", "out"], **options)
     (track,) = (tmp_path / "out").rglob("track.jsonl")
     frames = [json.loads(line) for line in track.read_text().splitlines()]
-    assert len(frames) == 300
-    assert (len(frames[5]["faces"]), len(frames[-1]["faces"])) == (1, 2)
+    assert len(frames) == sample_truth.frame.max() + 1
+    for index in (5, len(frames) - 1):
+        assert len(frames[index]["faces"]) == len(sample_truth.faces(index))
     assert (track.parent / frames[5]["faces"][0]["crop"]).is_file()

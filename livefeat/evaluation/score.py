@@ -1,10 +1,17 @@
 """What a measure returns, and how its figures are written."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 Figures = dict[str, float]
 """Counts are ints, shares have names that end in "%", and a figure that cannot be taken is NaN."""
+Progress = Callable[[float], None]
+"""Is told the share of a measure that is done."""
+
+
+def unreported(done: float) -> None:
+    pass
 
 
 @dataclass

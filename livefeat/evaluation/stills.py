@@ -1,17 +1,13 @@
-"""Scores a system on labelled photos. Errors are in units of the labelled distance between the eye centres."""
-
-from collections import defaultdict
-from collections.abc import Callable
-from pathlib import Path
+"""Scores a system on the twelve points in photos. Errors are in units of the labelled eye distance."""
 
 import numpy as np
 
 from livefeat.errors import InputError
-from livefeat.evaluation.score import Figures, Score
+from livefeat.evaluation.photos import Photos
+from livefeat.evaluation.score import Figures, Progress, Score, unreported
 from livefeat.evaluation.system import System, mean, nearest
 from livefeat.evaluation.worst import WorstCases
 from livefeat.labels import Labels
-from livefeat.sources.photo import read_photo
 from livefeat.vision import landmarks as lm
 from livefeat.vision.geometry import to_complex
 from livefeat.vision.landmarks import Array
@@ -21,34 +17,33 @@ EYES = [lm.RIGHT_EYE, lm.LEFT_EYE]
 CORNERS = [lm.RIGHT_EYE_OUTER, lm.RIGHT_EYE_INNER, lm.LEFT_EYE_INNER, lm.LEFT_EYE_OUTER, lm.MOUTH_RIGHT, lm.MOUTH_LEFT]
 
 
+def has_eyes(labels: Labels) -> bool:
+    return not np.isnan(labels.points[:, EYES]).any()
+
+
 def score_stills(
     system: System,
-    labels: Labels,
+    photos: Photos,
     *,
     by: str | None = None,
     worst: WorstCases | None = None,
-    advance: Callable[[float], None] = lambda done: None,
+    advance: Progress = unreported,
 ) -> Score:
-    """Figures for the whole set, and for each value of the column `by`. `advance` is told the share that is done.
+    """Figures for the whole set, and for each value of the column `by`.
 
     Label conventions differ, so once it is known which faces were found, each point's mean offset over them, in the
     frame of the eyes, is taken out of the errors.
     """
-    if by is not None and by not in labels.columns:
-        raise InputError(f"{labels.path} has no column {by!r}")
+    labels, groups, count = photos.labels, photos.groups(by), len(photos)
     truth = to_complex(labels.points)
     eye_line = truth[:, lm.LEFT_EYE] - truth[:, lm.RIGHT_EYE]
     for row in np.flatnonzero(~(abs(eye_line) > 0)).tolist():
         raise InputError(f"{labels.path}, line {labels.lines[row]}: scoring needs two distinct eye centres")
 
-    photos: dict[Path, list[int]] = defaultdict(list)
-    for row, path in enumerate(labels.images):
-        photos[path].append(row)
     offsets = np.full(truth.shape, np.nan, complex)
     extra = np.full(len(truth), np.nan)
     angles = np.full((len(truth), 2), np.nan)
-    for done, (path, rows) in enumerate(photos.items(), 1):
-        image = read_image(path)
+    for done, (path, image, rows) in enumerate(photos, 1):
         faces = system.detect(image)
         extra[rows[0]] = len(faces) > len(rows)
         for row in rows:
@@ -57,7 +52,7 @@ def score_stills(
                 offsets[row], angles[row] = (to_complex(face.points) - truth[row]) / eye_line[row], face.pose[:2]
             if worst:
                 worst.add(distance / abs(eye_line[row]), path.name, image, labels.points[row], faces, kind=row)
-        advance(done / len(photos))
+        advance(done / count)
 
     found = abs(offsets[:, EYES]).max(axis=1) <= FOUND_WITHIN
     offsets[~found] = angles[~found] = np.nan
@@ -77,14 +72,7 @@ def score_stills(
                 result[f"{name} error, degrees"] = mean(abs(angles[:, column] - labels.numbers(name))[rows])
         return result
 
-    groups = np.array(labels.columns[by] if by else [])
-    parts = {group: figures(groups == group) for group in np.unique(groups).tolist()}
-    return Score(figures(np.ones_like(found)), parts)
-
-
-def read_image(path: Path) -> Array:
-    picture = read_photo(path)
-    return picture.bgr(0, 0, picture.width, picture.height)
+    return Score(figures(np.ones_like(found)), {group: figures(rows) for group, rows in groups.items()})
 
 
 def _has_eye_corners(errors: Array) -> bool:

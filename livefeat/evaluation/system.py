@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from livefeat.tracking.tracker import MAX_FACES, Tracker, detect
 from livefeat.vision.face import Face
 from livefeat.vision.landmarks import Array
 
@@ -26,18 +27,14 @@ class System(Protocol):
 @dataclass(frozen=True)
 class Livefeat:
     model: Path | str | None = None
-    max_faces: int = 8
+    max_faces: int = MAX_FACES
     min_face: float | None = None
     smooth: bool = True
 
     def detect(self, image: Array) -> Sequence[Face]:
-        from livefeat import detect
-
         return detect(image, model=self.model, max_faces=self.max_faces, min_face=self.min_face)
 
     def tracker(self) -> Update:
-        from livefeat import Tracker
-
         return Tracker(model=self.model, max_faces=self.max_faces, min_face=self.min_face, smooth=self.smooth).update
 
 

@@ -2,16 +2,18 @@
 
 import shutil
 from dataclasses import replace
+from itertools import repeat
 
 import cv2
 import pytest
 
+from livefeat.app.evaluate import decode, read_clip, read_photos
 from livefeat.cli.main import main
 from livefeat.errors import InputError
-from livefeat.evaluation.clips import read_clip, score_clips, score_faceless
+from livefeat.evaluation.clips import Clip, score_clips, score_faceless
 from livefeat.evaluation.stills import score_stills
 from livefeat.evaluation.worst import WorstCases
-from livefeat.labels import POINT_COLUMNS, read_labels
+from livefeat.labels import POINT_COLUMNS
 
 STILLS = (0, 35, 62, 112)
 
@@ -56,7 +58,7 @@ def stills(tmp_path, sample_frames, faces):
 
 
 def test_a_steady_offset_in_the_frame_of_the_eyes_is_no_error(stills, faces):
-    score = score_stills(Scripted([shifted(face, 0.2)] for face in faces), read_labels(stills))
+    score = score_stills(Scripted([shifted(face, 0.2)] for face in faces), read_photos(stills))
     assert score.figures == pytest.approx(
         {
             "faces": 4,
@@ -78,7 +80,7 @@ def test_misses_count_against_the_shares_but_not_in_the_errors(stills, faces):
         [],
         [shifted(faces[3], 0.26, 1)],
     ]
-    score = score_stills(Scripted(answers), read_labels(stills), by="group")
+    score = score_stills(Scripted(answers), read_photos(stills), by="group")
     assert score.figures["found, %"] == score.figures["eyes within 0.05, %"] == 50
     assert score.figures["corners"] == pytest.approx(0.04)
     assert score.figures["images with an extra face, %"] == 25
@@ -88,12 +90,13 @@ def test_misses_count_against_the_shares_but_not_in_the_errors(stills, faces):
 def test_two_labelled_faces_share_one_look_at_their_photo(stills, sample_truth):
     pair = sample_truth.faces(280)
     write_table(stills / "labels.csv", ["image"], [("0.jpg", face) for face in pair])
-    figures = score_stills(Scripted([pair[::-1]]), read_labels(stills)).figures
+    figures = score_stills(Scripted([pair[::-1]]), read_photos(stills)).figures
     assert (figures["found, %"], figures["images with an extra face, %"]) == (100, 0)
 
 
 def test_video_counts_each_face_that_is_mostly_in_view(sample_path, sample_truth):
-    answers = [[shifted(face, 0.1) for face in sample_truth.faces(index)] for index in range(300)]
+    count = sample_truth.frame.max() + 1
+    answers = [[shifted(face, 0.1) for face in sample_truth.faces(index)] for index in range(count)]
     answers[:20] = [[]] * 10 + [[shifted(faces[0], 0.1)] for faces in answers[10:20]]
     labelled = (sample_truth.visible.sum(axis=1) >= 6).sum()
     worst = WorstCases(3)
@@ -101,7 +104,7 @@ def test_video_counts_each_face_that_is_mostly_in_view(sample_path, sample_truth
     assert figures["faces"] == labelled
     assert figures["tracked, %"] == pytest.approx(100 * (labelled - 20) / labelled)
     assert figures["mean error"] == pytest.approx(0.1, abs=0.001)
-    assert worst.sheet().shape[1] // 224 == 3
+    assert len(worst.sheets()["error"]) == 3
 
 
 def test_faces_near_the_smallest_size_are_not_scored(sample_path, faces):
@@ -113,19 +116,19 @@ def test_faces_near_the_smallest_size_are_not_scored(sample_path, faces):
 
 
 def test_false_alarms_are_counted_by_frame(sample_path, faces):
-    figures = score_faceless(Scripted([faces] * 3 + [[]] * 297), [sample_path]).figures
-    assert figures == {"frames": 300, "false alarms": 3, "frames with a face, %": 1}
+    figures = score_faceless(Scripted([faces] * 3 + [[]] * 27), [Clip(sample_path, decode, length=30)]).figures
+    assert figures == {"frames": 30, "false alarms": 3, "frames with a face, %": 10}
 
 
 @pytest.mark.parametrize(
-    ("frame", "message"), [(-1, "line 2: frame is '-1'"), (0.5, "frame is '0.5'"), (300, "0 to 299")]
+    ("frame", "message"), [(-1, "line 2: frame is '-1'"), (0.5, "frame is '0.5'"), (9999, "frames are 0 to")]
 )
 def test_labels_for_a_frame_that_does_not_exist_are_refused(tmp_path, sample_path, faces, frame, message):
     write_table(tmp_path / "clip.csv", ["frame"], [(frame, faces[0])])
     video = tmp_path / "clip.mp4"
     shutil.copy(sample_path, video)
     with pytest.raises(InputError, match=message):
-        score_clips(Scripted([[]] * 300), [read_clip(video)])
+        score_clips(Scripted(repeat([])), [read_clip(video)])
 
 
 def printed(capsys, name):

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from itertools import permutations
+from itertools import islice, permutations
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from livefeat.evaluation.clips import TRACKED_WITHIN, Clip
+from livefeat.app.evaluate import decode
+from livefeat.evaluation.clips import TRACKED_WITHIN
 from livefeat.evaluation.score import Score
 from livefeat.evaluation.system import mean, nearest
 from livefeat.vision import landmarks as lm
@@ -26,7 +27,7 @@ SIDES = ((-1.6, -1.0, -0.09, 2.0), (0.09, -1.0, 1.6, 2.0))
 EYES = (-1.3, -0.6, 1.3, 0.28)
 
 
-class Shot(NamedTuple):
+class LabelledFrame(NamedTuple):
     """A frame with one labelled face."""
 
     image: np.ndarray
@@ -35,7 +36,7 @@ class Shot(NamedTuple):
     unit: float
     hidden: np.ndarray = np.zeros(lm.POINT_COUNT, bool)
 
-    def look(self, faces):
+    def match(self, faces):
         """The reported face that is this one, or None, and its mean error over the uncovered points."""
         face, distance = nearest(faces, np.where(self.hidden[:, None], np.nan, self.points))
         return face if distance < SAME_FACE_WITHIN * self.unit else None, distance / self.unit
@@ -63,37 +64,39 @@ class Shot(NamedTuple):
         return self._replace(image=image, hidden=((placed > low) & (placed < high)).all(axis=1))
 
 
-def shots_of(clip, count):
-    return [Shot(*frame, *clip.faces[index][0]) for index, frame in enumerate(replace(clip, length=count).frames())]
+def frames_of(clip, count):
+    return [
+        LabelledFrame(*frame, *clip.faces[index][0]) for index, frame in enumerate(replace(clip, length=count).frames())
+    ]
 
 
 def textures_of(videos):
     """The central squares of a few frames of each video, the videos taking turns."""
     squares = []
     for path in videos:
-        images = [image for index, (image, _) in enumerate(Clip(path, {}, 41).frames()) if index % 20 == 0]
+        images = [image for image, _ in islice(decode(path), 0, 41, 20)]
         rows, columns = images[0].shape[:2]
         squares.append([image[:, max(columns - rows, 0) // 2 :][:, :rows] for image in images])
     return [square for turn in zip(*squares, strict=True) for square in turn]
 
 
-def play(system, shots):
+def play(system, frames):
     update = system.tracker()
-    return [update(shot.image, shot.time) for shot in shots]
+    return [update(frame.image, frame.time) for frame in frames]
 
 
 def score_jitter(system, clips):
     """One frame repeated under noise: the RMS distance of the four large features from where they lie on average."""
     parts = {}
     for clip in clips:
-        random, (shot,) = np.random.default_rng(0), shots_of(clip, 1)
-        noisy = (shot.image + random.normal(0, 4, shot.image.shape) for _ in range(60))
-        shots = [
-            shot._replace(image=image.round().clip(0, 255).astype(np.uint8), time=index / RATE)
+        random, (frame,) = np.random.default_rng(0), frames_of(clip, 1)
+        noisy = (frame.image + random.normal(0, 4, frame.image.shape) for _ in range(60))
+        frames = [
+            frame._replace(image=image.round().clip(0, 255).astype(np.uint8), time=index / RATE)
             for index, image in enumerate(noisy)
         ]
-        faces = [shot.look(faces)[0] for faces in play(system, shots)[10:]]
-        places = np.array([to_complex(face.points[lm.LARGE_FEATURES]) / shot.unit for face in faces if face])
+        faces = [frame.match(faces)[0] for faces in play(system, frames)[10:]]
+        places = np.array([to_complex(face.points[lm.LARGE_FEATURES]) / frame.unit for face in faces if face])
         jitter = mean(abs(places - places.mean(axis=0)) ** 2) ** 0.5 if len(places) > 1 else np.nan
         parts[clip.path.stem] = {"jitter": jitter, "frames found": len(places)}
     return Score({"jitter": float(np.mean([part["jitter"] for part in parts.values()]))}, parts)
@@ -106,13 +109,13 @@ def score_occlusion(system, clips, textures, worst=None):
         if max(map(len, clip.faces.values())) > 1 or not clip.faces.keys() >= set(range(40)):
             continue
         turn = sum(clip.path.stem.encode())  # the same covers whichever other clips are run
-        for cover, measure, value, case in _occlusions(system, shots_of(clip, 40), textures, turn):
+        for cover, measure, value, case in _occlusions(system, frames_of(clip, 40), textures, turn):
             for part in ("all", clip.path.stem, f"cover: {cover}"):
                 outcomes[part][measure].append(value)
             if worst and case:
-                error, index, shot, faces = case
+                error, index, frame, faces = case
                 name = f"{clip.path.stem[:10]} {cover} {measure[:4]} {index}"
-                worst.add(error, name, shot.image, shot.points, faces, kind=(clip.path, cover, measure))
+                worst.add(error, name, frame.image, frame.points, faces, kind=(clip.path, cover, measure))
     shares = {
         part: {f"{measure}, %": 100 * mean(values) for measure, values in measures.items()}
         for part, measures in sorted(outcomes.items(), key=lambda item: item[0].startswith("cover: "))
@@ -120,52 +123,52 @@ def score_occlusion(system, clips, textures, worst=None):
     return Score(shares.pop("all", {}), shares)
 
 
-def _occlusions(system, shots, textures, turn):
+def _occlusions(system, frames, textures, turn):
     """Yield (cover, measure, outcome, case to draw or None)."""
-    towards = 1 if shots[15].points[lm.NOSE_TIP, 0] < shots[15].image.shape[1] / 2 else -1
-    moved = [shot.moved(towards) for shot in shots]
+    towards = 1 if frames[15].points[lm.NOSE_TIP, 0] < frames[15].image.shape[1] / 2 else -1
+    moved = [frame.moved(towards) for frame in frames]
 
     def close(cover, measure, scene, seen, index):
-        error = scene[index].look(seen[index])[1]
+        error = scene[index].match(seen[index])[1]
         return cover, measure, error < WITHIN, (error, index, scene[index], seen[index])
 
     partial = {"mouth": NOSE_AND_MOUTH, "side": SIDES[turn % 2], "eyes": EYES}
     for number, (cover, box) in enumerate(partial.items(), 1):
         texture = textures[(turn + number) % len(textures)]
-        scene = shots[:15] + [shot.covered(box, texture) for shot in shots[15:30]] + shots[30:31]
+        scene = frames[:15] + [frame.covered(box, texture) for frame in frames[15:30]] + frames[30:31]
         seen = play(system, scene)
         for index in range(15, 30):
             yield close(cover, "held", scene, seen, index)
-            if face := scene[index].look(seen[index])[0]:
+            if face := scene[index].match(seen[index])[0]:
                 for hidden, visible in zip(scene[index].hidden, face.visible, strict=True):
                     yield cover, "covered points right" if hidden else "uncovered points right", hidden != visible, None
         yield close(cover, "back at once", scene, seen, 30)
 
-        scene = shots[:15] + [shot.covered(WHOLE, texture) for shot in shots[15:17] + moved[17:20]]
-        scene += [shot.covered(box, texture) for shot in moved[20:23]]
+        scene = frames[:15] + [frame.covered(WHOLE, texture) for frame in frames[15:17] + moved[17:20]]
+        scene += [frame.covered(box, texture) for frame in moved[20:23]]
         yield close(cover, "back half covered", scene, play(system, scene), 22)
 
     texture = textures[turn % len(textures)]
-    scene = shots[:15] + [shot.covered(WHOLE, texture) for shot in shots[15:22] + moved[22:30]] + moved[30:]
+    scene = frames[:15] + [frame.covered(WHOLE, texture) for frame in frames[15:22] + moved[22:30]] + moved[30:]
     seen = play(system, scene)
     for index in range(15, 30):
         yield "whole", "ghosts", bool(seen[index]), seen[index] and (1.0, index, scene[index], seen[index])
     yield close("whole", "back at once", scene, seen, 30)
-    before, after = (scene[index].look(seen[index])[0] for index in (14, 39))
+    before, after = (scene[index].match(seen[index])[0] for index in (14, 39))
     yield "whole", "same id", bool(before and after and before.id == after.id), None
 
 
 def score_identities(system, clips, textures):
     """Every ordered pair of clips. A case also fails if either person is tracked on under half of their frames."""
-    people = {clip.path.stem: shots_of(clip, clip.length) for clip in clips}
+    people = {clip.path.stem: frames_of(clip, clip.length) for clip in clips}
     parts = {}
     for turn, (first, second) in enumerate(permutations(people, 2)):
         for gap in (0, 12):
             before, after = people[first][: len(people[first]) - gap], people[second]
-            covered = [shot.covered(WHOLE, textures[turn % len(textures)]) for shot in people[first][len(before) :]]
-            scene = [shot._replace(time=index / RATE) for index, shot in enumerate(before + covered + after)]
-            looks = [shot.look(faces) for shot, faces in zip(scene, play(system, scene), strict=True)]
-            halves = looks[: len(before)], looks[-len(after) :]
+            covered = [frame.covered(WHOLE, textures[turn % len(textures)]) for frame in people[first][len(before) :]]
+            scene = [frame._replace(time=index / RATE) for index, frame in enumerate(before + covered + after)]
+            matches = [frame.match(faces) for frame, faces in zip(scene, play(system, scene), strict=True)]
+            halves = matches[: len(before)], matches[-len(after) :]
             found = all(mean([error < TRACKED_WITHIN for _, error in half]) >= 0.5 for half in halves)
             first_ids = {face.id for face, _ in halves[0] if face}
             carried = sum(face.id in first_ids for face, _ in halves[1] if face)
