@@ -73,11 +73,14 @@ def read_table(path: Path, *, key: str) -> Labels:
 def _read_columns(path: Path, key: str) -> tuple[list[int], dict[str, list[str]]]:
     """The line of the header and of each row, and the cells by column."""
     text = _read_lines(path)
-    clean = cache(_clean)  # Most cells repeat: sharing them saves nine tenths of the memory.
+    rows: dict[int, list[str]] = {}
+    clean = cache(_clean)  # Most cells repeat: sharing them saves most of the memory.
     try:
         above, delimiter = _find_header(path, text, key)
         reader = csv.reader(text[above:], delimiter=delimiter)
-        rows = {above + reader.line_num: cells for row in reader if any(cells := list(map(clean, row)))}
+        for row in reader:
+            if any(cells := list(map(clean, row))):
+                rows[above + reader.line_num] = cells
     except csv.Error as error:
         raise InputError(f"{path} is not a CSV file: {error}") from error
     lines = list(rows)

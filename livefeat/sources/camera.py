@@ -9,33 +9,36 @@ from typing import Any, NamedTuple
 import cv2
 
 from livefeat.errors import InputError
-from livefeat.sources.realtime import POLL_SECONDS, STALL_SECONDS, Pictures, ReconnectingSource
+from livefeat.sources.channel import POLL_SECONDS
+from livefeat.sources.realtime import STALL_SECONDS, Pictures, ReconnectingSource
 from livefeat.vision.picture import ArrayPicture
 
 FIRST_FRAME_SECONDS = 5.0
 NO_CAMERA = "no camera was found: plug one in, name a video or a stream instead, or try: livefeat demo"
 
 
-class System(NamedTuple):
+class Platform(NamedTuple):
     backend: int
     refusal: str
     """Why a camera that is there gives no picture, and the cure."""
 
 
-_SYSTEMS = {
-    "darwin": System(
+_PLATFORMS = {
+    "darwin": Platform(
         cv2.CAP_AVFOUNDATION,
         "is forbidden or busy: allow your terminal in System Settings > Privacy & Security > Camera, "
         "close other programs that use it, and try again",
     ),
-    "win32": System(
+    "win32": Platform(
         cv2.CAP_MSMF,
         "is busy or forbidden: close other programs that use it, and allow desktop apps in "
         "Settings > Privacy & security > Camera",
     ),
-    "linux": System(cv2.CAP_V4L2, "is busy or gives no picture: close the program that uses it (fuser -v /dev/video*)"),
+    "linux": Platform(
+        cv2.CAP_V4L2, "is busy or gives no picture: close the program that uses it (fuser -v /dev/video*)"
+    ),
 }
-SYSTEM = _SYSTEMS.get(sys.platform, _SYSTEMS["linux"])
+PLATFORM = _PLATFORMS.get(sys.platform, _PLATFORMS["linux"])
 
 
 class Device(NamedTuple):
@@ -49,7 +52,7 @@ def list_cameras() -> list[Device]:
     """The cameras that are plugged in, numbered as OpenCV numbers them. None of them is switched on."""
     from cv2_enumerate_cameras import enumerate_cameras
 
-    return sorted(Device(found.index, found.name, found.path or "") for found in enumerate_cameras(SYSTEM.backend))
+    return sorted(Device(found.index, found.name, found.path or "") for found in enumerate_cameras(PLATFORM.backend))
 
 
 def _choose(devices: list[Device], wanted: int | str | None) -> Device:
@@ -72,7 +75,6 @@ class Camera(ReconnectingSource):
     ) -> None:
         # OpenCV's own read timeout covers no camera backend. V4L2 has this one, which is 10 s unless set.
         os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(round(STALL_SECONDS)))
-        os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")  # they slow the opening down
         if "OPENCV_LOG_LEVEL" not in os.environ:
             logging: Any = getattr(cv2.utils, "logging", cv2)  # OpenCV 4.10 has it at the top
             logging.setLogLevel(0)
@@ -87,7 +89,7 @@ class Camera(ReconnectingSource):
         capture, self._opened = self._opened or self._open(self._find_again()), None
         try:
             self._configure(capture)
-            deadline, problem = time.perf_counter() + FIRST_FRAME_SECONDS, SYSTEM.refusal
+            deadline, problem = time.perf_counter() + FIRST_FRAME_SECONDS, PLATFORM.refusal
             while not stop.is_set():
                 read, image = capture.read()
                 if read:
@@ -110,18 +112,18 @@ class Camera(ReconnectingSource):
         raise InputError(f"{self.name} was unplugged")
 
     def _open(self, device: Device) -> cv2.VideoCapture:
-        if SYSTEM.backend == cv2.CAP_V4L2 and not os.access(device.path, os.R_OK | os.W_OK):
+        if PLATFORM.backend == cv2.CAP_V4L2 and not os.access(device.path, os.R_OK | os.W_OK):
             raise InputError(
                 f"{self.name} is forbidden to this user: run `sudo usermod -aG video $USER` and log in again"
             )
-        capture = cv2.VideoCapture(device.number, SYSTEM.backend)
+        capture = cv2.VideoCapture(device.number, PLATFORM.backend)
         if not capture.isOpened():
-            raise InputError(f"{self.name} {SYSTEM.refusal}")
+            raise InputError(f"{self.name} {PLATFORM.refusal}")
         return capture
 
     def _configure(self, capture: cv2.VideoCapture) -> None:
         # In this order: a format limits the sizes on offer, and a size limits the rates.
-        if SYSTEM.backend == cv2.CAP_V4L2 and (self._wanted_size or self._wanted_rate):
+        if PLATFORM.backend == cv2.CAP_V4L2 and (self._wanted_size or self._wanted_rate):
             capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))  # USB 2 is too slow for raw 720p
         if self._wanted_size:
             capture.set(cv2.CAP_PROP_FRAME_WIDTH, self._wanted_size[0])

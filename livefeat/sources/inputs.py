@@ -1,21 +1,43 @@
 """Finds the videos and photos in folders, and tells whether one has changed."""
 
+import glob
 import hashlib
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from livefeat.errors import InputError
+from livefeat.sources.files import UNSUPPORTED
 
-PHOTO_SUFFIXES = frozenset(".jpg .jpeg .jpe .jfif .png .webp .bmp .tif .tiff .heic .heif .avif".split())  # noqa: SIM905
-_VIDEO_SUFFIXES = """
-.mp4 .m4v .mov .qt .3gp .3g2 .mkv .webm .avi .divx .mpg .mpeg .m2v .vob .mod .tod .ts .mts .m2ts .wmv .asf .flv .f4v
-.ogv .gif .apng .mxf .dv .rm .rmvb .wtv .nut .ivf .y4m .h264 .264 .h265 .265 .hevc .mjpeg .mjpg .dav
+_PHOTO_SUFFIXES = """
+.jpg .jpeg .jpe .jfif .jif .mpo .png .webp .bmp .dib .tif .tiff .heic .heif .hif .avif .jp2 .j2k .pbm .pgm .ppm .pnm
 """
+_VIDEO_SUFFIXES = """
+.mp4 .m4v .mov .qt .3gp .3gpp .3g2 .3gp2 .mkv .webm .avi .divx .mpg .mpeg .mpe .m1v .m2v .vob .vro .mod .tod .ts .mts
+.m2t .m2ts .wmv .asf .flv .f4v .ogv .ogm .gif .apng .mxf .dv .rm .rmvb .wtv .nut .ivf .obu .y4m .h264 .264 .h265 .265
+.hevc .mjpeg .mjpg .dav
+"""
+PHOTO_SUFFIXES = frozenset(_PHOTO_SUFFIXES.split())
 VIDEO_SUFFIXES = frozenset(_VIDEO_SUFFIXES.split())
+_MEDIA_SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES | UNSUPPORTED.keys()
 _RESULT_MARKS = ("summary.json", "track.jsonl"), ("summary.json", ".lock"), ("manifest.json", "contact_sheet.jpg")
 """The files by which a run or an enrollment is known."""
 HASHED_BYTES = 32 << 20
+
+
+def expand_patterns(paths: Iterable[Path]) -> list[Path]:
+    """The paths, with a pattern such as `*.mp4` replaced by what it matches. Windows shells leave that to programs."""
+    expanded: list[Path] = []
+    for path in paths:
+        is_pattern = re.search(r"[*?]", str(path)) and not os.path.lexists(path)
+        matches = glob.glob(str(path).replace("[", "[[]"), recursive=True) if is_pattern else []
+        expanded += map(Path, sorted(sorted(matches), key=_natural_order)) if matches else [path]
+    return expanded
+
+
+def _natural_order(name: str) -> list[int | str]:
+    return [int(part) if index % 2 else part.casefold() for index, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def list_folder(folder: Path) -> list[Path]:
@@ -24,14 +46,14 @@ def list_folder(folder: Path) -> list[Path]:
         names = sorted(name for name in os.listdir(folder) if not name.startswith("."))
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}") from error
-    names.sort(key=lambda name: [int(p) if i % 2 else p.casefold() for i, p in enumerate(re.split(r"(\d+)", name))])
-    return [folder / name for name in names]
+    return [folder / name for name in sorted(names, key=_natural_order)]
 
 
 def find_media(folder: Path) -> tuple[list[Path], list[Path]]:
     """The videos and photos in a folder and those below it, and the other files. Earlier results are left out.
 
-    A folder that cannot be listed counts as media, so that it is reported and not passed over.
+    Media of a kind that cannot be read counts, and so does a folder that cannot be listed: each then fails with its
+    cause, and is not passed over.
     """
     media: list[Path] = []
     others: list[Path] = []
@@ -41,7 +63,7 @@ def find_media(folder: Path) -> tuple[list[Path], list[Path]]:
         seen.add(here.resolve())
         for path in list_folder(here):
             if not os.path.isdir(path):
-                (media if path.suffix.lower() in PHOTO_SUFFIXES | VIDEO_SUFFIXES else others).append(path)
+                (media if _is_media(path) else others).append(path)
             elif path.resolve() not in seen and not _is_result(path):
                 try:
                     visit(path)
@@ -50,6 +72,19 @@ def find_media(folder: Path) -> tuple[list[Path], list[Path]]:
 
     visit(folder)
     return media, others
+
+
+def _is_media(path: Path) -> bool:
+    """By its suffix, or failing that by its content."""
+    if path.suffix.lower() in _MEDIA_SUFFIXES:
+        return True
+    from livefeat.sources.decode.ffmpeg import holds_video
+    from livefeat.sources.photo import is_photo
+
+    try:
+        return is_photo(path) or holds_video(path)
+    except InputError:
+        return False
 
 
 def _is_result(folder: Path) -> bool:

@@ -4,11 +4,11 @@ import os
 import re
 from pathlib import Path
 
+from livefeat.addresses import looks_like_address
 from livefeat.errors import InputError
+from livefeat.sources.files import NOT_A_FILE
 from livefeat.sources.inputs import find_media
-from livefeat.sources.photo import PhotoFile, is_photo
 from livefeat.sources.playback import Playback
-from livefeat.sources.sequence import FrameFolder
 from livefeat.sources.source import Source
 
 STDIN = "-"
@@ -22,10 +22,11 @@ def is_camera(source: str | None) -> bool:
 
 
 def is_stream(source: str) -> bool:
+    """Raises InputError, without repeating it, for what is a mistyped address."""
     if "://" in source:
         return True
-    if re.match(r"[^/\\]+:.*@|[^/\\]+/.*\?.*=|[\d.]{7,}(:\d+)?/", source) and not os.path.lexists(source):
-        raise InputError("there is no such file; if that is a stream's address, start it with rtsp:// or http://")
+    if looks_like_address(source):
+        raise InputError(NOT_A_FILE)
     return False
 
 
@@ -50,7 +51,11 @@ def open_source(
     if isinstance(source, str) and is_stream(source):
         from livefeat.sources.stream import Stream
 
-        return Stream(source)
+        return Stream(source, video_track=video_track)
+    if source == STDIN and play:
+        from livefeat.sources.pipe import PLAYING_READ_AHEAD, PipedVideo
+
+        return Playback(PipedVideo(video_track=video_track, read_ahead=PLAYING_READ_AHEAD))
     recording = open_file(source, sequence_fps=sequence_fps, video_track=video_track, threads=threads)
     return Playback(recording) if play else recording
 
@@ -62,12 +67,22 @@ def open_file(
 
     `video_track` counts from 1. `threads` is the most that decoding may use; 0 leaves it to FFmpeg.
     """
-    from livefeat.sources.video import VideoFile
+    if path == STDIN:
+        from livefeat.sources.pipe import PipedVideo
 
+        return PipedVideo(video_track=video_track)
     path = Path(path)
-    if path.is_dir():
+    if os.path.isdir(path):
+        from livefeat.sources.sequence import FrameFolder
+
         if sequence_fps:
             return FrameFolder(path, sequence_fps)
         hint = "a folder, not a file" if find_media(path)[0] else "the folder holds no videos or photos"
         raise InputError(f"{path}: {hint}")
-    return PhotoFile(path) if is_photo(path) else VideoFile(path, threads=threads)
+    from livefeat.sources.photo import PhotoFile, is_photo
+
+    if is_photo(path):
+        return PhotoFile(path)
+    from livefeat.sources.video import VideoFile
+
+    return VideoFile(path, video_track=video_track, threads=threads)

@@ -1,84 +1,75 @@
-"""Photos, and folders of numbered frames, as sources of frames."""
+"""Photos, through Pillow: the one reader that tracking, enrollment and training share."""
 
 import os
 import re
 import threading
+import warnings
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from time import perf_counter
 
+import cv2
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image, ImageFile, ImageSequence
 
 from livefeat.errors import InputError
-from livefeat.sources.decode.ffmpeg import MAX_PIXELS, TOO_LARGE, av, check_size, read_head
-from livefeat.sources.decode.orientation import upright_picture
+from livefeat.sources.files import check_readable
 from livefeat.sources.frame import Frame
 from livefeat.sources.source import Frames, Selection, Source
+from livefeat.sources.views import Orientation, upright
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import ArrayPicture, Picture
 
-_SIGNATURES = {"mjpeg": rb"\xff\xd8\xff", "png": rb"\x89PNG", "webp": rb"RIFF....WEBP", "bmp": rb"BM....\0\0\0\0"}
-_SIGNATURES["tiff"] = rb"II\*\0|MM\0\*"
+MAX_PIXELS = 16384 * 16384
+TOO_LARGE = "it is larger than the limit of 268 megapixels (16384x16384)"
+LARGE_JPEG_PIXELS = 8192 * 8192
+"""Above this, a JPEG's colour is decoded apart from its luma and at half the size, which is how cameras store it."""
+_STRIP_PIXELS = 1 << 20
 
+# By name, so that Pillow never starts Ghostscript. GIF is left to the video decoder.
+_COMMON_FORMATS = ("JPEG", "PNG", "BMP", "PPM")
+_OTHER_FORMATS = ("TIFF", "WEBP", "AVIF", "HEIF", "JPEG2000")
+_EXIF_ORIENTATIONS = {
+    2: Orientation(mirror_x=True),
+    3: Orientation(mirror_x=True, mirror_y=True),
+    4: Orientation(mirror_y=True),
+    5: Orientation(swap=True),
+    6: Orientation(swap=True, mirror_x=True),
+    7: Orientation(swap=True, mirror_x=True, mirror_y=True),
+    8: Orientation(swap=True, mirror_y=True),
+}
 
-def _codec_name(head: bytes) -> str | None:
-    return next((name for name, signature in _SIGNATURES.items() if re.match(signature, head, re.DOTALL)), None)
-
-
-def is_photo(path: Path) -> bool:
-    """By its content, whatever its name; but Motion JPEG and animated PNG start like photos."""
-    head = read_head(path)
-    moves = path.suffix.lower() in (".mjpeg", ".mjpg") or b"\0\0\0\x08acTL" in head
-    return _codec_name(head) is not None and not moves
-
-
-def _stated_size(codec_name: str, data: bytes) -> tuple[int, int]:
-    """From a PNG or JPEG header, or (0, 0). The decoder refuses a vast picture too, but calls it damaged."""
-    if codec_name == "png":
-        return int.from_bytes(data[16:20]), int.from_bytes(data[20:24])
-    at = 2
-    while codec_name == "mjpeg" and data[at : at + 1] == b"\xff":
-        if data[at + 1 : at + 2] in (b"\xc0", b"\xc1", b"\xc2"):
-            return int.from_bytes(data[at + 7 : at + 9]), int.from_bytes(data[at + 5 : at + 7])
-        at += 2 + int.from_bytes(data[at + 2 : at + 4])
-    return 0, 0
+if Image.MAX_IMAGE_PIXELS:  # Pillow has one limit for the whole process, and it is below a phone's photos.
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
 def read_photo(path: str | os.PathLike[str]) -> Picture:
-    """A JPEG, PNG, WebP, BMP or TIFF file, turned as its EXIF orientation says, and fitted into `size` if given."""
-    path = Path(path)
-    head = read_head(path)
-    name = _codec_name(head)
-    if name == "webp" and b"ANIM" in head:
-        raise InputError(f"{path}: animated WebP is not supported; convert it to MP4 or GIF")
-    if name is None:
-        raise InputError(f"{path}: not a JPEG, PNG, WebP, BMP or TIFF photo")
-    data = path.read_bytes()
-    check_size(path, *_stated_size(name, data))
-    codec = av.CodecContext.create(name, "r")
-    assert isinstance(codec, av.VideoCodecContext)
-    codec.options = {"max_pixels": str(MAX_PIXELS), "err_detect": "explode" if name == "mjpeg" else "0"}
-    codec.thread_count = 1
-    try:
-        frames = codec.decode(av.Packet(data)) or codec.decode(None)
-    except av.ArgumentError as error:
-        raise InputError(f"{path}: {TOO_LARGE}") from error
-    except av.FFmpegError:
-        frames = []
-    if not frames:
-        raise InputError(f"{path}: the photo is damaged or cut off")
-    return upright_picture(frames[0])
+    """A photo as a viewer shows it; of several pages, the first. Raises InputError if it cannot be read."""
+    return PhotoFile(Path(path)).picture
 
 
-def to_picture(image: "str | os.PathLike[str] | Image.Image | Array | Picture") -> Picture:
+def to_picture(image: str | os.PathLike[str] | Image.Image | Array | Picture) -> Picture:
     """A photo's path, a PIL image, or a uint8 array of grey, BGR or BGRA pixels, as a Picture."""
     if isinstance(image, Picture):
         return image
     if isinstance(image, str | os.PathLike):
         return read_photo(image)
     if isinstance(image, Image.Image):
-        return ArrayPicture(np.array(image.convert("RGB"))[:, :, ::-1].copy())
-    return ArrayPicture(image[:, :, :3] if isinstance(image, np.ndarray) and image.shape[2:] == (4,) else image)
+        return upright(PhotoPicture(_eight_bits(image)), _orientation(image))
+    if not isinstance(image, np.ndarray):
+        raise TypeError(f"image must be a NumPy array, a PIL image or a path, not {type(image).__name__}")
+    return ArrayPicture(image[:, :, :3] if image.shape[2:] == (4,) else image)
+
+
+def is_photo(path: Path) -> bool:
+    """By its content, whatever its name; but Motion JPEG and animated PNG or AVIF start like photos."""
+    image = _open(path)
+    if image is None:
+        return False
+    with image:
+        animated = image.format in ("PNG", "AVIF") and getattr(image, "is_animated", False)
+    return not animated and path.suffix.lower() not in (".mjpeg", ".mjpg")
 
 
 class PhotoFile(Source):
@@ -86,8 +77,153 @@ class PhotoFile(Source):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path.name, path)
-        self._picture = read_photo(path)
-        self.size = self._picture.width, self._picture.height
+        image = _open(path)
+        if image is None:
+            raise InputError(f"{path}: not a photo that can be read")
+        try:
+            with image:
+                self.warnings = _left_out(image)
+                self.picture = _decode(image, path)
+        except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:  # Each plugin has its own.
+            raise InputError(f"{path}: the photo is damaged or cut off") from error
+        self.size = self.picture.width, self.picture.height
 
     def _read(self, stop: threading.Event, selection: Selection) -> Frames:
-        yield Frame(index=0, time=0.0, picture=self._picture, captured=perf_counter())
+        yield Frame(index=0, time=0.0, picture=self.picture, captured=perf_counter())
+
+
+class PhotoPicture(Picture):
+    """An RGB or grey image. Its luma is converted once, and its colour only where it is asked for.
+
+    Given `luma`, the image has half its size, and supplies only the hue.
+    """
+
+    def __init__(self, image: Image.Image, luma: Array | None = None) -> None:
+        self._image, self._given_luma = image, luma
+        self.width, self.height = image.size if luma is None else luma.shape[::-1]
+
+    @cached_property
+    def _luma(self) -> Array:
+        return _luma_of(self._image) if self._given_luma is None else self._given_luma
+
+    def grey(self, x0: int, y0: int, x1: int, y1: int) -> Array:
+        return self._luma[y0:y1, x0:x1]
+
+    def bgr(self, x0: int, y0: int, x1: int, y1: int) -> Array:
+        return _in_strips(lambda top, bottom: self._bgr_strip(x0, top, x1, bottom), y0, y1, (x1 - x0, 3))
+
+    def _bgr_strip(self, x0: int, y0: int, x1: int, y1: int) -> Array:
+        if self._given_luma is None:
+            return cv2.cvtColor(np.asarray(self._image.crop((x0, y0, x1, y1)).convert("RGB")), cv2.COLOR_RGB2BGR)
+        hue = self._image.resize((x1 - x0, y1 - y0), Image.Resampling.BILINEAR, (x0 / 2, y0 / 2, x1 / 2, y1 / 2))
+        layers = cv2.cvtColor(np.asarray(hue), cv2.COLOR_RGB2YCrCb)
+        layers[:, :, 0] = self.grey(x0, y0, x1, y1)
+        return cv2.cvtColor(layers, cv2.COLOR_YCrCb2BGR)
+
+
+def _luma_of(image: Image.Image) -> Array:
+    def strip(top: int, bottom: int) -> Array:
+        return np.asarray(image.crop((0, top, image.width, bottom)).convert("L"))
+
+    return _in_strips(strip, 0, image.height, (image.width,))
+
+
+def _in_strips(read: Callable[[int, int], Array], y0: int, y1: int, row_shape: tuple[int, ...]) -> Array:
+    """Rows `y0` to `y1`. Pillow copies an image several times on its way to an array, so it goes a strip at a time."""
+    rows = np.empty((y1 - y0, *row_shape), np.uint8)
+    step = max(_STRIP_PIXELS // row_shape[0], 1)
+    for top in range(y0, y1, step):
+        rows[top - y0 : top - y0 + step] = read(top, min(top + step, y1))
+    return rows
+
+
+def _open(path: Path) -> ImageFile.ImageFile | None:
+    """The photo with only its header read, or None if the file is something else."""
+    check_readable(path)
+    image = _open_as(path, _COMMON_FORMATS)
+    if image is None:
+        from pillow_heif import register_heif_opener
+
+        register_heif_opener()
+        image = _open_as(path, _OTHER_FORMATS)
+    return image
+
+
+def _open_as(path: Path, formats: tuple[str, ...]) -> ImageFile.ImageFile | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="PIL")  # Faulty metadata does not spoil the pixels.
+            warnings.filterwarnings("error", category=Image.DecompressionBombWarning)
+            image = Image.open(path, formats=formats)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise InputError(f"{path}: {TOO_LARGE}") from None
+    except Image.UnidentifiedImageError:
+        return None
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"{path}: the photo is damaged or cut off") from error
+    if image.width * image.height > MAX_PIXELS:
+        image.close()
+        raise InputError(f"{path}: {TOO_LARGE}")
+    return image
+
+
+def _decode(image: Image.Image, path: Path) -> Picture:
+    is_jpeg, luma = image.format in ("JPEG", "MPO"), None
+    if is_jpeg and image.mode == "RGB" and image.width * image.height > LARGE_JPEG_PIXELS:
+        with Image.open(path, formats=["JPEG"]) as grey:
+            grey.draft("L", None)
+            luma = _luma_of(grey)
+        del grey
+        image.draft("RGB", (image.width // 2, image.height // 2))
+    image.load()
+    if is_jpeg and image.getpixel((-1, -1)) in (128, (128, 128, 128)):
+        # Where its data breaks off, libjpeg paints the rest grey without a word.
+        from livefeat.sources.decode.ffmpeg import check_jpeg
+
+        check_jpeg(path.read_bytes())
+    return upright(PhotoPicture(_eight_bits(image), luma), _orientation(image))
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """In a mode that converts to both grey and RGB."""
+    image.load()
+    if image.mode in ("L", "RGB", "RGBA"):
+        return image
+    if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255.
+        samples = np.asarray(image)
+        if samples.dtype.kind == "f":
+            return Image.fromarray(cv2.convertScaleAbs(samples, alpha=255 / max(float(np.nanmax(samples)), 1)))
+        bits = next(bits for bits in (8, 12, 16, 32) if int(samples.max()) < 1 << bits)  # Sensors put 12 bits into 16.
+        return Image.fromarray((samples.clip(0) >> bits - 8).astype(np.uint8))
+    return image.convert("RGBA" if image.has_transparency_data else "RGB")
+
+
+def _orientation(image: Image.Image) -> Orientation:
+    """Of a loaded image: loading turns a TIFF or HEIF upright, and clears its tag."""
+    try:
+        return _EXIF_ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), Orientation())
+    except (OSError, ValueError, SyntaxError):
+        return Orientation()
+
+
+def _left_out(image: Image.Image) -> list[str]:
+    if re.search(rb"(MotionPhoto|MicroVideo)(=.|>)1", image.info.get("xmp") or b""):
+        return ["left out: the short video in this motion photo"]
+    count = _count_pictures(image)
+    unit = {"TIFF": "pages", "MPO": "views", "HEIF": "pictures"}.get(image.format or "", "frames")
+    return [f"left out: {count - 1} of its {count} {unit}; save them as separate files or as a video"] * (count > 1)
+
+
+def _count_pictures(image: Image.Image) -> int:
+    """Without previews and gain maps, which are stored as further frames."""
+    if image.format not in ("TIFF", "MPO"):
+        return getattr(image, "n_frames", 1)
+    shape = image.size, image.mode
+    if image.format == "MPO":
+        count = sum((frame.size, frame.mode) == shape for frame in ImageSequence.Iterator(image))
+    else:
+        count = sum(
+            not page.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1 for page in ImageSequence.Iterator(image)
+        )
+    image.seek(0)
+    return count

@@ -6,10 +6,9 @@ import time
 from abc import abstractmethod
 from collections.abc import Generator
 from contextlib import closing
-from pathlib import Path
 
 from livefeat.errors import InputError
-from livefeat.sources.channel import Channel
+from livefeat.sources.channel import POLL_SECONDS, Channel, Producer
 from livefeat.sources.frame import Frame
 from livefeat.sources.source import Frames, Selection, Source
 from livefeat.vision.picture import Picture
@@ -17,7 +16,8 @@ from livefeat.vision.picture import Picture
 STALL_SECONDS = 2.0
 """How long a source may be silent before it counts as stalled."""
 RETRY_SECONDS = 0.5
-POLL_SECONDS = 0.05
+CATCH_UP_SECONDS = 3.0
+"""The most that a paced source may gain, in all, to work off what queued up before it was read."""
 RELEASE_SECONDS = 0.3
 """How long the end of a reading waits for its thread: enough for a working camera to be released."""
 
@@ -26,14 +26,9 @@ Pictures = Generator[tuple[Picture, float | None], None, None]
 
 
 class RealTimeSource(Source):
-    """A driver or a socket can block for many seconds and cannot be interrupted. So frames are captured on a thread
-    that nobody waits for, and `stop` takes effect at once."""
+    """Frames are captured on a thread of their own."""
 
     live = True
-
-    def __init__(self, name: str, path: Path | None = None) -> None:
-        super().__init__(name, path)
-        self._error: Exception | None = None
 
     @abstractmethod
     def _capture(self, stop: threading.Event, selection: Selection) -> Frames:
@@ -43,34 +38,24 @@ class RealTimeSource(Source):
         """Called on the reader's thread, every POLL_SECONDS in which no frame comes."""
 
     def _read(self, stop: threading.Event, selection: Selection) -> Frames:
-        newest: Channel[Frame] = Channel(1, keep_newest=self.live)
-        done, self._error = threading.Event(), None
-        thread = threading.Thread(target=self._fill, args=(newest, done, selection), name="capture", daemon=True)
-        thread.start()
+        done = threading.Event()
+        producer = Producer(self._unpaused(done, selection), Channel(1, keep_newest=self.live), self._count_drop)
         try:
-            while not stop.is_set() and not newest.exhausted:
-                if frame := newest.get(POLL_SECONDS):
-                    yield frame
-                else:
-                    self._while_waiting()
-            if self._error:
-                raise self._error
+            yield from producer.items(stop, self._while_waiting)
         finally:
             done.set()
-            newest.close()
-            thread.join(RELEASE_SECONDS)
+            producer.close(RELEASE_SECONDS)
 
-    def _fill(self, newest: Channel[Frame], done: threading.Event, selection: Selection) -> None:
-        try:
-            with closing(self._capture(done, selection)) as frames:
-                for count, frame in enumerate(frames, 1):
-                    self.size, self.cost = (frame.picture.width, frame.picture.height), time.thread_time() / count
-                    if not (self.paused and self.live):
-                        self.dropped += newest.put(frame)
-        except Exception as error:
-            self._error = error
-        finally:
-            newest.close()
+    def _unpaused(self, done: threading.Event, selection: Selection) -> Frames:
+        with closing(self._capture(done, selection)) as frames:
+            for count, frame in enumerate(frames, 1):
+                self.size, self.cost = (frame.picture.width, frame.picture.height), time.thread_time() / count
+                if self.stepping or not (self.paused and self.live):
+                    self.stepping = False
+                    yield frame
+
+    def _count_drop(self) -> None:
+        self.dropped += 1
 
 
 class ReconnectingSource(RealTimeSource):
@@ -120,13 +105,22 @@ class Pacer:
     def __init__(self, source: Source, stop: threading.Event) -> None:
         self._source, self._stop = source, stop
         self._zero: float | None = None
+        self._gained = 0.0
 
-    def wait(self, seconds: float) -> None:
-        """Return when a frame with this timestamp is due, and not while the source is paused."""
-        if self._zero is not None:
-            self._stop.wait(self._zero + seconds - time.perf_counter())
-        while self._source.paused and not self._stop.wait(POLL_SECONDS):
+    def wait(self, seconds: float, *, hurry: bool = False) -> None:
+        """Return when a frame with this timestamp is due, and not while the source is paused.
+
+        With `hurry`, it and all later frames become due earlier, by up to CATCH_UP_SECONDS.
+        """
+        if self._zero is not None and not self._source.paused:
+            early = max(self._zero + seconds - time.perf_counter(), 0)
+            gain = min(early, CATCH_UP_SECONDS - self._gained) if hurry else 0
+            self._zero, self._gained = self._zero - gain, self._gained + gain
+            self._stop.wait(early - gain)
+        if self._source.paused:
             self._zero = None
+        while self._source.paused and not self._source.stepping and not self._stop.wait(POLL_SECONDS):
+            pass
         if self._zero is None:
             self._zero = time.perf_counter() - seconds
 

@@ -7,8 +7,8 @@ from time import perf_counter
 
 from livefeat.errors import InputError
 from livefeat.sources.frame import Frame
-from livefeat.sources.inputs import numbered_frames
-from livefeat.sources.photo import read_photo
+from livefeat.sources.inputs import find_media, numbered_frames
+from livefeat.sources.photo import PhotoFile
 from livefeat.sources.source import Frames, Selection, Source
 from livefeat.sources.views import fitted
 
@@ -21,6 +21,10 @@ class FrameFolder(Source):
         self._files = numbered_frames(path)
         self._times = [round(index / rate, 6) for index in range(len(self._files))]
         self.rate, self.duration = rate, len(self._files) / rate
+        numbered = set(self._files)
+        others = [file.name for file in find_media(path)[0] if file not in numbered]
+        more = f" and {len(others) - 1} more" * (len(others) > 1)
+        self._left_out = [f"left out, as not among the numbered frames: {others[0]}{more}"] if others else []
         series = sorted({re.sub(r"\d+", "#", file.stem) for file in self._files})
         if len(series) > 1:
             raise InputError(f"{path}: it holds more than one series of frames ({series[0]}, {series[1]})")
@@ -30,11 +34,13 @@ class FrameFolder(Source):
         self.size = first.picture.width, first.picture.height
 
     def _read(self, stop: threading.Event, selection: Selection) -> Frames:
-        self.warnings = []
+        self.warnings = self._left_out.copy()
         for index in selection.of(range(len(self._files)), lambda index: self._times[index]):
             try:
-                picture = fitted(read_photo(self._files[index]), self.size)
+                photo = PhotoFile(self._files[index])
             except InputError as error:
                 self.warnings.append(f"frame {index} is lost: {error}")
             else:
+                self.warnings += [f"frame {index}: {warning}" for warning in photo.warnings]
+                picture = fitted(photo.picture, self.size)
                 yield Frame(index=index, time=self._times[index], picture=picture, captured=perf_counter())

@@ -36,7 +36,8 @@ class Selection:
 
 
 class Source(ABC):
-    """Frames in order of time. Other threads may read the attributes, and set `paused`, while it runs."""
+    """Frames in order of time. Other threads may read the attributes, set `paused` and `looping`, and call `step`,
+    while it runs."""
 
     still = False
     """Whether it is a photo: one frame at time 0, whatever is selected."""
@@ -59,6 +60,8 @@ class Source(ABC):
         self.ended = False
         """Whether the last reading reached the end of its selection."""
         self.paused = False
+        self.looping = False
+        """Whether a played file starts again at its end. Numbers and times go on rising."""
         self.trouble = ""
         """Why no frames are coming, if they should be."""
         self.dropped = 0
@@ -66,6 +69,8 @@ class Source(ABC):
         self.reopened = 0
         self.cost = 0.0
         """Mean seconds of processor time that a source with a thread of its own takes to read a frame."""
+        self.stepping = False
+        """Whether one frame is to be let through a pause."""
         self._time = 0.0
 
     def frames(
@@ -81,6 +86,15 @@ class Source(ABC):
                 self._time = frame.time
                 yield frame
         self.ended = not stop.is_set()
+
+    def step(self) -> None:
+        """While paused, let exactly one more frame through."""
+        self.stepping = self.paused
+
+    @property
+    def real_time(self) -> bool:
+        """Whether a recording proves to arrive no faster than it plays, as a piped camera does."""
+        return False
 
     @property
     def progress(self) -> float | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from livefeat.vision.geometry import Rows, compose
 from livefeat.vision.landmarks import Array
-from livefeat.vision.picture import Picture, warp
+from livefeat.vision.picture import ArrayPicture, Picture, warp
 
 
 class Orientation(NamedTuple):
@@ -93,6 +93,18 @@ class FittedPicture(Picture):
 
     def bgr(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         return self._region(x0, y0, x1, y1, colour=True)
+
+    def reduced(self, x0: int, y0: int, x1: int, y1: int, shrink: int) -> Array:
+        half = shrink // 2
+        stored_width, stored_height = (side - side % half for side in (self.stored.width, self.stored.height))
+        if half == 1 or 4 * (x1 - x0) * (y1 - y0) < self.width * self.height or max(self._bars()) >= 1:
+            return super().reduced(x0, y0, x1, y1, shrink)
+        # For a large region it is cheaper to reduce first and to stretch afterwards.
+        small = ArrayPicture(self.stored.reduced(0, 0, stored_width, stored_height, half))
+        to_small = self._to_stored(x0, y0)
+        to_small[:, 2] = (to_small @ ((half - 1) / 2, (half - 1) / 2, 1) + 0.5) / half - 0.5
+        width, height = (x1 - x0) // half, (y1 - y0) // half
+        return ArrayPicture(warp(small, to_small.tolist(), width, height)).reduced(0, 0, width, height, 2)
 
     def thumbnail(self, width: int, height: int) -> Array:
         if max(self._bars()) < 1:

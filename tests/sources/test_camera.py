@@ -1,5 +1,8 @@
 """The camera code, against a stand-in for cv2.VideoCapture."""
 
+import os
+import subprocess
+import sys
 import threading
 import time
 from dataclasses import dataclass, field
@@ -59,7 +62,7 @@ def hardware(monkeypatch, tmp_path):
 
     monkeypatch.setattr(cv2, "VideoCapture", Capture)
     monkeypatch.setattr(camera, "list_cameras", lambda: list(hardware.devices))
-    monkeypatch.setattr(camera, "SYSTEM", camera._SYSTEMS["linux"])
+    monkeypatch.setattr(camera, "PLATFORM", camera._PLATFORMS["linux"])
     monkeypatch.setattr(camera, "FIRST_FRAME_SECONDS", 0.2)
     monkeypatch.setattr(camera, "STALL_SECONDS", 0.2)
     monkeypatch.setattr(live, "RETRY_SECONDS", 0.02)
@@ -111,7 +114,7 @@ def test_missing_busy_and_forbidden_cameras_are_told_apart(hardware, monkeypatch
 
 @pytest.mark.parametrize(("system", "cure"), [("darwin", "System Settings"), ("win32", "allow desktop apps")])
 def test_each_system_has_its_own_cure(hardware, monkeypatch, system, cure):
-    monkeypatch.setattr(camera, "SYSTEM", camera._SYSTEMS[system])
+    monkeypatch.setattr(camera, "PLATFORM", camera._PLATFORMS[system])
     hardware.opens = False
     with pytest.raises(InputError, match=cure):
         camera.Camera()
@@ -150,3 +153,10 @@ def test_cameras_lists_names_as_they_are(hardware, monkeypatch, capsys):
 def test_a_missing_system_library_gets_its_cure():
     advice = import_advice(ImportError("libGL.so.1: cannot open shared object file: No such file or directory"))
     assert "libGL.so.1" in advice and "apt install libgl1" in advice and "\n" not in advice
+
+
+def test_windows_is_told_to_open_cameras_quickly_before_opencv_loads():
+    name = "OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS"
+    code = f"import os, sys, livefeat; print(os.environ['{name}'], 'cv2' in sys.modules)"
+    environment = {key: value for key, value in os.environ.items() if key != name}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).split() == ["0", "False"]

@@ -34,9 +34,12 @@ def test_frames_sizes_and_times(formats, name):
     assert times == sorted(times)
     if name == "browser_no_duration.webm":
         assert times[-1] == 7.552
-    # FFmpeg's own tools report the same broken frame in this one.
-    lost = ["damaged: 1 frame at 1.36 s decoded only in part"] if name == "mpeg_odd_aspect.mpg" else []
-    assert video.warnings == lost
+    # This one breaks off inside its last frames. FFmpeg's own tools report the same broken frame.
+    lost = [
+        "damaged: about 1 of 37 frames is missing, between 1.36 s and 1.44 s",
+        "damaged: 1 frame at 1.36 s decoded only in part",
+    ]
+    assert video.warnings == (lost if name == "mpeg_odd_aspect.mpg" else [])
 
 
 def test_a_matrix_that_turns_and_mirrors_does_both(formats):
@@ -50,3 +53,21 @@ def test_a_matrix_that_turns_and_mirrors_does_both(formats):
 def test_the_one_face_is_found_upright(formats, name):
     frames = [frame.faces for frame in livefeat.track(formats / name)]
     assert sum(len(faces) == 1 and abs(faces[0].pose.roll) < 30 for faces in frames) >= 0.8 * len(frames)
+
+
+@pytest.mark.parametrize(
+    "name", ["colour_profile.png", "jpeg_inside.tif", "tiled.tif", "phone.HEIC", "web.avif", "108_megapixels.jpg"]
+)
+def test_an_ordinary_photo_has_its_one_upright_face(shared_data, name):
+    (frame,) = livefeat.track(shared_data / "test" / "faults" / name)
+    assert [abs(face.pose.roll) < 30 for face in frame.faces] == [True]
+
+
+@pytest.mark.parametrize(
+    ("name", "warning"),
+    [("hole.ts", "damaged: about 35 of 100 frames are missing"), ("two_cameras.mp4", "left out: video track 2")],
+)
+def test_what_is_lost_is_said(shared_data, name, warning):
+    video = VideoFile(shared_data / "test" / "faults" / name)
+    assert list(video.frames())
+    assert video.warnings[0].startswith(warning)

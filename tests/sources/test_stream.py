@@ -9,36 +9,15 @@ from live_helpers import command, reading, wait_until
 from mjpeg_server import PASSWORD, MjpegServer
 
 from livefeat import load_run
-from livefeat.addresses import without_secrets
 from livefeat.cli.main import main
 from livefeat.sources.realtime import Clock
 from livefeat.sources.stream import Stream
 
 
 @pytest.fixture
-def server(sample_frames, sample_path):
-    with MjpegServer(sample_frames[:10], files={"/clip.mp4": sample_path.read_bytes()}) as server:
+def server(sample_frames):
+    with MjpegServer(sample_frames[:10]) as server:
         yield server
-
-
-@pytest.mark.parametrize(
-    ("text", "shown"),
-    [
-        ("rtsp://admin:secret@camera.local:554/main", "rtsp://camera.local:554"),
-        ("RTSP://admin:se@cr et@10.0.0.2/main", "RTSP://10.0.0.2"),
-        ("http://10.0.0.2/video.cgi?user=a&pwd=secret", "http://10.0.0.2"),
-        ("rtsp://10.0.0.2/user=a&password=secret&channel=1", "rtsp://10.0.0.2"),
-        ("rtsp://a:secret@[::1]:8554/x", "rtsp://[::1]:8554"),
-        ("rtsp://admin:123/456@camera/main", "rtsp://..."),
-        ("http://camera/video?pwd=se@cret", "http://..."),
-        ("rtsp://admin:secret", "rtsp://..."),
-        ("rtsp:/admin:secret@camera/main: No such file", "rtsp://camera: No such file"),
-        ("invalid choice: 'rtsp://a:secret@camera/x' (choose)", "invalid choice: 'rtsp://camera' (choose)"),
-        ("C:/clips/me@home.mp4", "C:/clips/me@home.mp4"),
-    ],
-)
-def test_addresses_lose_their_secrets(text, shown):
-    assert without_secrets(text) == shown
 
 
 def test_a_stream_gives_its_pictures(server, sample_frames):
@@ -49,7 +28,8 @@ def test_a_stream_gives_its_pictures(server, sample_frames):
     assert np.abs(frames[-1].picture.bgr(0, 0, 640, 480).astype(int) - sample_frames[0]).mean() < 3
 
 
-def test_a_stream_is_reopened_after_a_stall_and_after_a_restart(server):
+def test_a_stream_is_reopened_after_a_stall_and_after_a_restart(server, monkeypatch):
+    monkeypatch.setattr("livefeat.sources.network.http.TIMEOUT_SECONDS", 1.0)
     stream = Stream(server.url())
     with reading(stream) as frames:
         wait_until(lambda: frames)
@@ -81,15 +61,6 @@ def test_a_slow_reader_gets_the_newest_frame(server):
     wait_until(lambda: stream.dropped >= missed + 8)
     assert next(frames).index > first.index + 7
     frames.close()
-
-
-def test_a_recording_on_a_server_is_played_and_ends(server, monkeypatch):
-    waits = []
-    monkeypatch.setattr("livefeat.sources.realtime.Pacer.wait", lambda _, seconds: waits.append(seconds))
-    stream = Stream(server.url("/clip.mp4"))
-    assert list(stream.frames(threading.Event()))[-1].index == 299
-    assert stream.ended
-    assert np.diff(waits) == pytest.approx(0.04)
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,22 @@
 """Files as devices save them give the pictures, times and faces of a clean copy."""
 
 import gc
+import io
+import pickle
 import socket
 from fractions import Fraction
 
 import cv2
 import numpy as np
 import pytest
+from PIL import Image, ImageCms
 from recordings import add_tone, add_video, difference, encode, halved, whole, write_video
 
 import livefeat
 from livefeat.errors import InputError
 from livefeat.sources.decode import decoder
 from livefeat.sources.decode.ffmpeg import av
-from livefeat.sources.decode.seek import Skip
+from livefeat.sources.decode.seek import KeyframeSeek
 from livefeat.sources.opening import open_file
 from livefeat.sources.video import VideoFile
 from livefeat.vision.picture import ArrayPicture, warp
@@ -87,6 +90,19 @@ def resized_part_way(folder, images):
     return folder / "v.ts"
 
 
+def png_frames_with_a_colour_profile(folder, images):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    with av.open(str(folder / "v.mov"), "w") as output:
+        stream = add_video(output, images[0], "png", "rgb24")
+        for index, image in enumerate(images):
+            Image.fromarray(image[:, :, ::-1]).save(data := io.BytesIO(), "PNG", icc_profile=profile, compress_level=1)
+            packet = av.Packet(data.getvalue())
+            packet.stream, packet.time_base, packet.is_keyframe = stream, Fraction(1, 25), True
+            packet.pts, packet.dts, packet.duration = index, index, 1
+            output.mux(packet)
+    return folder / "v.mov"
+
+
 def with_decoy(name, codec, pix_fmt, disposition, count):
     def make(folder, images):
         decoy = [np.full((600, 800, 3), 90, np.uint8)] * count
@@ -120,6 +136,7 @@ KINDS = {
     "second track": with_decoy("v.mkv", "libx264", "yuv420p", 0, COUNT),
     "GIF": plain("v.gif", codec="gif", pix_fmt="rgb8"),
     "animated PNG": plain("v.apng", codec="apng", pix_fmt="rgb24"),
+    "PNG frames with a colour profile": png_frames_with_a_colour_profile,
     "B-frames in AVI": plain("v.avi", options={"bf": "2"}),
     "no timestamps": plain("v.h264"),
 }
@@ -148,7 +165,7 @@ def test_pictures_and_times_are_those_of_a_clean_copy(recording, clean):
     frames = list(video.frames())
     assert [frame.index for frame in frames] == list(range(COUNT))
     assert [frame.time for frame in frames] == pytest.approx(np.arange(COUNT) / 25, abs=1e-4)
-    assert video.warnings == []
+    assert len(video.warnings) == (kind == "second track")
     assert (video.width, video.height) == ((639, 479) if kind == "odd size" else (640, 480))
     for frame, image in zip(frames, clean, strict=True):
         image = image[: video.height, : video.width]
@@ -166,15 +183,18 @@ def test_regions_and_warps_agree_with_the_whole_frame(recording):
     for x0, y0, x1, y1 in ((201, 133, 330, 290), (0, 0, 1, 1), (600, 470, picture.width, picture.height)):
         assert difference(picture.bgr(x0, y0, x1, y1), image[y0:y1, x0:x1]) < 3
         assert difference(picture.grey(x0, y0, x1, y1), grey[y0:y1, x0:x1]) < 0.5
-    for shrink in (2, 8):
-        box = 201, 133, 329, 293
+    for shrink, box in (2, (201, 133, 329, 293)), (8, (201, 133, 329, 293)), (8, (16, 8, 624, 472)):
         assert difference(picture.reduced(*box, shrink), ArrayPicture(grey).reduced(*box, shrink)) < 1.5
     assert difference(picture.thumbnail(320, 240), ArrayPicture(grey).thumbnail(320, 240)) < 8
     to_frame = (1.1, -0.3, 260), (0.3, 1.1, 140)
     crops = (warp(each, to_frame, 112, 112, colour=True) for each in (picture, ArrayPicture(image)))
     assert difference(*crops) < 2.5
+    copy = pickle.loads(pickle.dumps(picture))
+    assert difference(copy.grey(0, 0, copy.width, copy.height), grey) == 0
+    assert difference(whole(copy), image) < 3
 
 
+@pytest.mark.filterwarnings("ignore:.*left out")
 def test_faces_are_those_of_a_clean_copy(recording, clean_faces):
     for frame, (expected,) in zip(livefeat.track(recording[1]), clean_faces, strict=True):
         (face,) = frame.faces
@@ -210,7 +230,7 @@ def test_a_late_start_decodes_little_and_gives_the_same_frames(tmp_path, small_f
         assert [(frame.index, frame.time) for frame in frames] == [(i, i / 25) for i in range(first, 60)]
         assert difference(whole(frames[0].picture), whole(everything[first].picture)) == 0
         assert video.warnings == []
-    assert len(list(decoder.Decoder(video.path, 1, Skip(video.origin, video.origin + 2.1, None)))) == 10
+    assert len(list(decoder.Decoder(video.path, seek=KeyframeSeek(video.origin, video.origin + 2.1, None)))) == 10
 
 
 def test_sound_that_outlasts_the_video_is_not_taken_for_a_cut(tmp_path, clean):
@@ -273,6 +293,30 @@ def test_a_damaged_video_gives_its_readable_frames_and_says_what_was_lost(
         assert frames[-1].time == pytest.approx(2.36)
 
 
+@pytest.mark.parametrize("lost_packets", [0, 1])
+def test_a_hole_in_a_transport_stream_is_counted_in_frames(tmp_path, small_frames, lost_packets):
+    path = write_video(tmp_path / "v.ts", small_frames, options={"g": "10"})
+    with av.open(str(path)) as container:
+        starts = [packet.pos for packet in container.demux() if packet.size]
+    data = path.read_bytes()
+    path.write_bytes(data[: starts[20] + 188 * lost_packets] + data[starts[40] :])
+    video = VideoFile(path)
+    missing = 60 - len(list(video.frames()))
+    assert missing in (19, 20)
+    assert video.warnings[0].startswith(f"damaged: about {missing} of 60 frames are missing, between 0.")
+
+
+def test_another_video_track_is_named_and_can_be_chosen(tmp_path, clean):
+    path = with_decoy("v.mkv", "libx264", "yuv420p", 0, 2)(tmp_path, halved(clean))
+    assert open_file(path).warnings == [
+        "left out: video track 1 (800x600). Video track 2 (320x240) was read; choose with --video-track N"
+    ]
+    other = open_file(path, video_track=1)
+    assert (other.size, len(list(other.frames())), other.warnings) == ((800, 600), 2, [])
+    with pytest.raises(InputError, match="no video track 3; it has 2"):
+        open_file(path, video_track=3)
+
+
 @pytest.fixture(scope="module")
 def small_frames(sample_frames):
     return halved(sample_frames[:60])
@@ -297,8 +341,8 @@ def without_index(path):
         ("notes.txt", lambda path: path.write_text("Notes\n" * 500), "not a video or photo"),
         ("notes.mp4", lambda path: path.write_text("Notes\n" * 500), "not a video or photo"),
         ("cut.mp4", without_index, "cut off"),
-        ("phone.heic", lambda path: path.write_bytes(b"\0\0\0\x18ftypheic" + bytes(99)), "convert it to JPEG"),
-        ("moving.webp", lambda path: path.write_bytes(b"RIFF\0\0\0\0WEBPVP8X" + bytes(14) + b"ANIM"), "animated"),
+        ("phone.heic", lambda path: path.write_bytes(b"\0\0\0\x18ftypheic" + bytes(99)), "cut off"),
+        ("shot.NEF", lambda path: path.write_bytes(cv2.imencode(".tif", np.zeros((8, 8), np.uint8))[1]), "camera raw"),
         ("folder", lambda path: path.mkdir(), "no videos or photos"),
         ("huge.y4m", lambda p: p.write_bytes(b"YUV4MPEG2 W12000 H12000 F25:1 C420\nFRAME\n" + bytes(99)), "67 mega"),
     ],

@@ -1,14 +1,15 @@
-"""Every readable frame of a video file's main track, deinterlaced, with its time."""
+"""Every readable frame of a recording's video track, deinterlaced, with its time."""
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from livefeat.errors import InputError
 from livefeat.sources.decode.damage import Damage
-from livefeat.sources.decode.ffmpeg import MAX_PIXELS, av, check_size, open_container
-from livefeat.sources.decode.seek import Skip
+from livefeat.sources.decode.ffmpeg import MAX_PIXELS, STDIN_NAME, Container, av, check_size, open_container, open_stdin
+from livefeat.sources.decode.orientation import FrameConverter
+from livefeat.sources.decode.seek import KeyframeSeek
+from livefeat.sources.decode.tracks import choose_track
 
 THREADED_FROM_PIXELS = 1280 * 720
 """Smaller frames decode faster than they are tracked, so more threads would only compete with the tracker."""
@@ -18,33 +19,31 @@ class _Disturbed(Exception):
     """A threaded decoder met damage."""
 
 
-def main_track(container: av.container.InputContainer, path: Path) -> av.VideoStream:
-    """The track that a player shows: not cover art, then the one marked as default, then the largest."""
-    flags = av.stream.Disposition
-    tracks = [track for track in container.streams.video if not track.disposition & flags.attached_pic]
-    if not tracks:
-        cause = "it holds only sound, no video" if container.streams.audio else "it holds no video"
-        raise InputError(f"{path}: {cause}")
-    tracks = [track for track in tracks if track.codec_context]
-    if not tracks:
-        raise InputError(f"{path}: there is no decoder for its video format")
-    track = max(tracks, key=lambda t: (t.frames != 1, bool(t.disposition & flags.default), t.width * t.height))
-    check_size(path, track.width, track.height)
-    return track
-
-
 class Decoder:
-    """One pass over a file. `threads` is the most that decoding may use; 0 leaves it to FFmpeg."""
+    """One pass over a file, or with no path over standard input.
 
-    def __init__(self, path: Path, threads: int, skip: Skip | None = None) -> None:
-        self._path = path
-        self._skip = skip
+    `threads` is the most that decoding may use; 0 leaves it to FFmpeg. More than one may need a second pass.
+    """
+
+    # These are known once the first frame has come.
+    converter: FrameConverter
+    damage: Damage
+    rate: float | None
+    duration: float | None
+    """Seconds by the header."""
+    left_out: list[str]
+    """Warnings about other tracks."""
+
+    def __init__(
+        self, path: Path | None, *, video_track: int | None = None, threads: int = 1, seek: KeyframeSeek | None = None
+    ) -> None:
+        self._path, self._name = path, path or STDIN_NAME
+        self._video_track, self._threads, self._seek = video_track, threads, seek
+        self.interlaced = False
         self.skipped = 0
         """How many frames come before the first one that is given."""
-        self._threads = threads
         self.origin = 0.0
         """The first frame's time on the file's own clock."""
-        self.damage: Damage | None = None
 
     def __iter__(self) -> Generator[tuple[av.VideoFrame, float], None, None]:
         """Frames with their seconds from the file's first one."""
@@ -58,8 +57,11 @@ class Decoder:
             yield from islice(self._pass(1), count, None)
 
     def _pass(self, threads: int) -> Iterator[tuple[av.VideoFrame, float]]:
-        with open_container(self._path) as container:
-            track = main_track(container, self._path)
+        with open_container(self._path) if self._path else open_stdin() as container:
+            track, self.left_out = choose_track(container, self._name, self._video_track)
+            self.converter = FrameConverter(track)
+            self.rate = float(track.guessed_rate) if track.guessed_rate else None
+            self.duration = container.duration / av.time_base if container.duration else None
             if track.width * track.height < THREADED_FROM_PIXELS:
                 threads = 1
             track.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
@@ -67,19 +69,19 @@ class Decoder:
                 track.codec_context.options["err_detect"] = "explode"
             track.thread_type = "FRAME"
             track.thread_count = threads
-            if not Skip.suits(container, track):
-                self._skip = None
+            if not KeyframeSeek.suits(container, track):
+                self._seek = None
             self.damage = damage = Damage(container, track, self._path)
             frames = self._decode(container, track, damage, threaded=threads != 1)
             yield from _deinterlace(self._time(frames, track, by_dts=container.format.name == "avi"))
 
     def _decode(
-        self, container: av.container.InputContainer, track: av.VideoStream, damage: Damage, *, threaded: bool
+        self, container: Container, track: av.VideoStream, damage: Damage, *, threaded: bool
     ) -> Iterator[av.VideoFrame]:
         codec, tick = track.codec_context, float(track.time_base or 0)
         last_sent = last_decoded = 0
         packets = self._packets(container, track, damage)
-        for packet in chain(self._skip.packets(packets, tick) if self._skip else packets, [None]):  # None empties it.
+        for packet in chain(self._seek.packets(packets, tick) if self._seek else packets, [None]):  # None empties it.
             if packet and not packet.is_discard:
                 last_sent = max(last_sent, packet.pts or 0)
             try:
@@ -87,15 +89,15 @@ class Decoder:
             except av.FFmpegError:
                 if threaded:
                     raise _Disturbed from None
-                check_size(self._path, codec.width, codec.height)
+                check_size(self._name, codec.width, codec.height)
                 if packet:
                     damage.unreadable.append((packet.pts or packet.dts or 0) * tick)
                 continue
             for frame in frames:
-                if frame.is_corrupt:
-                    if threaded:
-                        raise _Disturbed
-                    damage.patched.append((frame.pts or 0) * tick)
+                if frame.is_corrupt and threaded:
+                    raise _Disturbed
+                damage.see_frame(frame)
+                self.interlaced |= frame.interlaced_frame
                 last_decoded = max(last_decoded, frame.pts or 0)
                 yield frame
             if threaded and packet and packet.is_corrupt:
@@ -103,9 +105,7 @@ class Decoder:
         if threaded and last_decoded < last_sent:
             raise _Disturbed
 
-    def _packets(
-        self, container: av.container.InputContainer, track: av.VideoStream, damage: Damage
-    ) -> Iterator[av.Packet]:
+    def _packets(self, container: Container, track: av.VideoStream, damage: Damage) -> Iterator[av.Packet]:
         """The track's packets. Reading goes on after an error, unless nothing but errors follows."""
         failures = 0
         while failures < 100:
@@ -113,7 +113,7 @@ class Decoder:
                 for packet in container.demux():
                     if packet.size:
                         failures = 0
-                        damage.see(packet)
+                        damage.see_packet(packet)
                         if packet.stream_index == track.index:
                             yield packet
                 break
@@ -133,9 +133,9 @@ class Decoder:
             stamp = frame.dts if by_dts or frame.pts is None else frame.pts
             time = 0.0 if last is None else last + step
             if stamp is not None:
-                if last is None and self._skip:
-                    self.skipped = self._skip.frames_before(stamp * tick)
-                    offset = self.origin = self._skip.origin
+                if last is None and self._seek:
+                    self.skipped = self._seek.frames_before(stamp * tick)
+                    offset = self.origin = self._seek.origin
                 elif last is None:
                     self.origin = ((track.start_time if by_dts else stamp) or 0) * tick
                 if offset is None or stamp * tick - offset < (last or 0):

@@ -1,7 +1,9 @@
-"""The one place that imports PyAV and opens local files with it."""
+"""The one place that imports PyAV and opens inputs with it, in any of the releases that livefeat takes."""
 
 import os
+import sys
 from pathlib import Path
+from typing import Any
 
 import cv2  # noqa: F401  With PyAV loaded first, cv2.imshow hangs on Linux.
 
@@ -9,32 +11,25 @@ import cv2  # noqa: F401  With PyAV loaded first, cv2.imshow hangs on Linux.
 import av
 
 from livefeat.errors import InputError
+from livefeat.sources.files import check_readable
 
-__all__ = ["MAX_PIXELS", "TOO_LARGE", "av", "check_size", "open_container", "read_head"]
+__all__ = ["MAX_PIXELS", "ONE_THREAD", "Container", "av", "check_size", "open_container", "open_input"]
 
+Container = av.container.InputContainer
 MAX_PIXELS = 8192 * 8192
 TOO_LARGE = "its frames are larger than the limit of 67 megapixels (8192x8192)"
+STDIN_NAME = "standard input"
+
+_RELEASE = int(av.__version__.partition(".")[0])
+ONE_THREAD: dict[str, Any] = {"threads": 1} if _RELEASE >= 17 else {}
+"""Keywords for a conversion of pixels. Earlier releases never use more."""
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if _RELEASE < 19 else {}
 
 # Only formats that hold their own data: playlists and session descriptions name other files and addresses.
 _FORMATS = (
     "mov,matroska,avi,mpeg,mpegts,asf,flv,ogg,gif,apng,mxf,dv,rm,wtv,nut,ivf,obu,h264,hevc,m4v,mpegvideo,"
-    "yuv4mpegpipe,mjpeg,mpjpeg,jpeg_pipe,dhav,wav,mp3,flac,aac,aiff,amr,caf,ac3"
+    "yuv4mpegpipe,mjpeg,mpjpeg,jpeg_pipe,png_pipe,dhav,wav,mp3,flac,aac,aiff,amr,caf,ac3"
 )
-_STILL_BRANDS = (b"heic", b"heix", b"mif1", b"avif")
-
-
-def read_head(path: Path) -> bytes:
-    """A file's first bytes, or an InputError that says why it has none."""
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path}: it is {'a folder' if path.is_dir() else 'not a regular file'}")
-        with open(path, "rb") as file:
-            head = file.read(256)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    if not head:
-        raise InputError(f"{path}: the file is empty")
-    return head
 
 
 def check_size(name: object, width: int, height: int) -> None:
@@ -42,15 +37,51 @@ def check_size(name: object, width: int, height: int) -> None:
         raise InputError(f"{name}: {TOO_LARGE}")
 
 
-def open_container(path: Path) -> av.container.InputContainer:
-    head = read_head(path)
-    is_mp4 = head[4:8] == b"ftyp"
-    if is_mp4 and head[8:12] in _STILL_BRANDS:
-        raise InputError(f"{path}: HEIC and AVIF photos are not supported; convert it to JPEG")
-    options = {"protocol_whitelist": "file", "format_whitelist": _FORMATS, "max_pixels": str(MAX_PIXELS)}
+def open_input(source: Any, protocols: str, options: dict[str, str] | None = None, **keywords: Any) -> Container:
+    """`av.open` for an address or a file object. FFmpeg may use only the named protocols, whatever the input says."""
+    limits = {"protocol_whitelist": protocols, "format_whitelist": _FORMATS, "max_pixels": str(MAX_PIXELS)}
+    return av.open(source, "r", options=limits | (options or {}), **_ANY_METADATA, **keywords)
+
+
+def open_container(path: Path) -> Container:
+    check_readable(path)
     try:
-        return av.open(f"file:{os.path.abspath(path)}", "r", options=options, metadata_errors="replace")
+        return open_input(f"file:{os.path.abspath(path)}", "file")
     except av.FFmpegError as error:
+        with open(path, "rb") as file:
+            is_mp4 = file.read(8).endswith(b"ftyp")
         if is_mp4:
             raise InputError(f"{path}: its index is missing or damaged; the file was probably cut off") from error
         raise InputError(f"{path}: not a video or photo that can be read") from error
+
+
+def open_stdin() -> Container:
+    if sys.stdin is None or sys.stdin.isatty():
+        raise InputError(f"{STDIN_NAME}: nothing is piped into it")
+    try:
+        # What is read while probing arrives late, so probe for a second (in microseconds), not five.
+        return open_input("fd:", "fd", {"fd": str(sys.stdin.fileno()), "analyzeduration": "1000000"})
+    except av.FFmpegError as error:
+        raise InputError(f"{STDIN_NAME}: it is empty, or not a video that can be read") from error
+
+
+def holds_video(path: Path) -> bool:
+    """Cover art does not count."""
+    with open_container(path) as container:
+        tracks = container.streams.video
+        return any(
+            t.codec_context and t.width and not t.disposition & av.stream.Disposition.attached_pic for t in tracks
+        )
+
+
+def check_jpeg(data: bytes) -> None:
+    """Raise ValueError if the picture's data has a fault."""
+    codec = av.CodecContext.create("mjpeg", "r")
+    assert isinstance(codec, av.VideoCodecContext)
+    codec.options = {"err_detect": "explode", "lowres": "3"}
+    try:
+        codec.decode(av.Packet(data))
+    except av.InvalidDataError as error:
+        raise ValueError("the JPEG data breaks off") from error
+    except av.FFmpegError:
+        return  # A kind of JPEG that FFmpeg does not know.

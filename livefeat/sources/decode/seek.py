@@ -4,14 +4,13 @@ import threading
 from array import array
 from collections.abc import Iterator
 
-from livefeat.sources.decode.ffmpeg import av
+from livefeat.sources.decode.ffmpeg import Container, av
 
 LONGEST_GROUP = 2000
 """The most packets to hold while looking for a later key frame."""
-_PROGRESSIVE = (0, 1)  # AVFieldOrder: unknown or progressive
 
 
-class Skip:
+class KeyframeSeek:
     """Seeking would lose the count of frames, so the packets are read and counted. Times are on the file's clock."""
 
     def __init__(self, origin: float, target: float, stop: threading.Event | None) -> None:
@@ -21,12 +20,11 @@ class Skip:
         self._times = array("d")
 
     @staticmethod
-    def suits(container: av.container.InputContainer, track: av.VideoStream) -> bool:
-        """Whether each packet is one frame, and carries the time at which it is shown."""
+    def suits(container: Container, track: av.VideoStream) -> bool:
+        """Whether, unless it is interlaced, each packet is one frame and carries the time at which it is shown."""
+        codecs = ("h264", "hevc", "vp9", "av1", "prores", "mjpeg")
         return (
-            container.format.name.startswith(("mov", "matroska"))
-            and track.codec_context.codec.canonical_name in ("h264", "hevc", "vp9", "av1", "prores", "mjpeg")
-            and track.codec_context.field_order in _PROGRESSIVE
+            container.format.name.startswith(("mov", "matroska")) and track.codec_context.codec.canonical_name in codecs
         )
 
     def packets(self, packets: Iterator[av.Packet], tick: float) -> Iterator[av.Packet]:

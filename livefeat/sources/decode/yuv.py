@@ -1,12 +1,13 @@
 """A decoder's planes as a Picture: grey is the luma plane, and colour is made only for the pixels asked for."""
 
-from functools import cache
+from functools import cache, cached_property
+from typing import Any
 
 import cv2
 import numpy as np
-from av.video.reformatter import Colorspace, VideoReformatter
+from av.video.reformatter import VideoReformatter
 
-from livefeat.sources.decode.ffmpeg import av
+from livefeat.sources.decode.ffmpeg import ONE_THREAD, av
 from livefeat.vision.geometry import Rows
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import ArrayPicture, Picture, reduce, warp
@@ -15,6 +16,7 @@ from livefeat.vision.picture import ArrayPicture, Picture, reduce, warp
 _FULL_RANGE = 2
 _MATRICES = {1: "ITU709", 7: "ITU709", 9: "BT2020", 10: "BT2020"}
 _PQ, _HLG = 16, 18
+_SWSCALE_MATRICES = {"ITU709": 1, "ITU601": 5, "BT2020": 9}
 
 _RED_AND_BLUE_WEIGHTS = {"ITU601": (0.299, 0.114), "ITU709": (0.2126, 0.0722), "BT2020": (0.2627, 0.0593)}
 _CHROMA_STEPS = {"420": (2, 2), "422": (2, 1), "444": (1, 1), "440": (1, 2), "411": (4, 1)}
@@ -27,25 +29,29 @@ _LAYOUTS = {
 _BT2020_TO_BT709_BGR = np.array(((1.1187, -0.1006, -0.0182), (-0.0083, 1.1329, -0.1246), (-0.0728, -0.5876, 1.6605)))
 
 
-def planes_of(frame: av.VideoFrame) -> Picture:
-    """A frame as it is stored, before any turn or stretch."""
+def planes_of(frame: av.VideoFrame, transfer: int) -> Picture:
+    """A frame as it is stored, before any turn or stretch. `transfer` is its AVColorTransferCharacteristic."""
     layout = _LAYOUTS.get(frame.format.name)
     if layout and frame.planes[0].line_size > 0:  # Rows that are stored bottom-up have a negative size.
-        return YuvPicture(frame, *layout)
-    return ArrayPicture(frame.to_ndarray(format="bgr24", threads=1))
+        return YuvPicture(frame, transfer, *layout)
+    return ArrayPicture(frame.to_ndarray(format="bgr24", **ONE_THREAD))
 
 
 class YuvPicture(Picture):
-    def __init__(self, frame: av.VideoFrame, step_x: int, step_y: int, bits: int) -> None:
+    def __init__(self, frame: av.VideoFrame, transfer: int, step_x: int, step_y: int, bits: int) -> None:
         self.width, self.height = frame.width, frame.height
-        self._frame = frame
+        self._frame: av.VideoFrame | None = frame
         self._steps = step_x, step_y
         self._bits = bits
         self._full = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
         self._matrix = _MATRICES.get(frame.colorspace, "ITU601")
-        self._hdr = frame.color_trc if frame.color_trc in (_PQ, _HLG) else None
+        self._hdr = transfer if transfer in (_PQ, _HLG) else None
         self._planes = frame.planes
         self._luma = _Plane(self._planes[0], bits)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The samples are pickled, and FFmpeg's objects are not."""
+        return vars(self) | {"_chroma": self._chroma, "_frame": None, "_planes": ()}
 
     def grey(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         return self._to_grey(self._luma.grey(x0, y0, x1, y1))
@@ -57,14 +63,15 @@ class YuvPicture(Picture):
         return self._to_grey(self._luma.thumbnail(width, height))
 
     def bgr(self, x0: int, y0: int, x1: int, y1: int) -> Array:
-        if 8 * (x1 - x0) * (y1 - y0) > self.width * self.height and not self._hdr:
+        if self._frame and 8 * (x1 - x0) * (y1 - y0) > self.width * self.height and not self._hdr:
             # FFmpeg converts only whole frames, but about ten times as fast.
-            matrix = Colorspace[self._matrix]
-            whole = VideoReformatter().reformat(self._frame, format="bgr24", src_colorspace=matrix, threads=1)
+            colours: dict[str, Any] = {"src_colorspace": _SWSCALE_MATRICES[self._matrix], "dst_colorspace": 0}
+            colours |= {"src_color_range": "JPEG" if self._full else "MPEG", "dst_color_range": "JPEG"}
+            whole = VideoReformatter().reformat(self._frame, format="bgr24", **colours, **ONE_THREAD)
             return whole.to_ndarray()[y0:y1, x0:x1]
         step_x, step_y = self._steps
         layers = [self._luma.grey(x0, y0, x1, y1)]
-        for plane in self._chroma():
+        for plane in self._chroma:
             # One more sample on each side keeps the edges of a region as good as its middle.
             left, top = max(x0 // step_x - 1, 0), max(y0 // step_y - 1, 0)
             region = plane.grey(left, top, x1 // step_x + 2, y1 // step_y + 2)
@@ -74,9 +81,10 @@ class YuvPicture(Picture):
 
     def warp_bgr(self, to_frame: Rows, width: int, height: int, longest_step: float) -> Array:
         to_chroma = [(a / n, b / n, (c + 0.5) / n - 0.5) for (a, b, c), n in zip(to_frame, self._steps, strict=True)]
-        chroma = [warp(plane, to_chroma, width, height, longest_step=longest_step) for plane in self._chroma()]
+        chroma = [warp(plane, to_chroma, width, height, longest_step=longest_step) for plane in self._chroma]
         return self._to_bgr([warp(self._luma, to_frame, width, height, longest_step=longest_step), *chroma])
 
+    @cached_property
     def _chroma(self) -> list["_Plane"]:
         return [_Plane(plane, self._bits) for plane in self._planes[1:3]]
 
