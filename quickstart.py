@@ -15,7 +15,7 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 # What each action installs, and what it then runs.
 ACTIONS = {
     "demo": (".", ["livefeat", "demo"]),
-    "test": (".[test]", ["pytest", str(ROOT / "tests")]),
+    "test": (".[test]", ["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal", str(ROOT / "tests")]),
 }
 
 
