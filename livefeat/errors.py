@@ -5,6 +5,10 @@ class LivefeatError(Exception):
     """The base of livefeat's own exceptions."""
 
 
+class UsageError(LivefeatError):
+    """A command's options do not go together."""
+
+
 class InputError(LivefeatError):
     """A file, folder, camera or stream is missing or cannot be read."""
 

@@ -1,7 +1,5 @@
 """The tracker that a run's settings ask for."""
 
-from collections.abc import Callable
-
 from livefeat.runs.settings import Settings
 from livefeat.sources.frame import Frame
 from livefeat.tracking.people import Grouping
@@ -50,11 +48,3 @@ class FrameTracker:
         where = "" if self._still else f" in {self._full_frames:,} of the frames"
         limit = self._settings.max_faces
         return [f"the limit of --max-faces {limit} was reached{where}: any further faces were left out"]
-
-
-def tracker_for(settings: Settings, *, still: bool = False) -> Callable[[Frame], list[Face]]:
-    return FrameTracker(settings, still=still).update
-
-
-def check_model(settings: Settings) -> None:
-    FrameTracker(settings)

@@ -5,28 +5,30 @@ import gc
 import io
 import os
 import signal
+import stat
 import sys
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 from livefeat import __version__
-from livefeat.addresses import without_secrets
+from livefeat.addresses import hide_addresses
 from livefeat.cli.advice import import_advice
-from livefeat.errors import LivefeatError
+from livefeat.errors import LivefeatError, UsageError
 
 COMMANDS = {
     "demo": "track the bundled sample video; needs no camera and no screen",
     "live": "track a camera, a stream, or a file played at its own speed",
     "process": "track videos, photos and folders of them, and save points and aligned crops",
+    "people": "list, merge, remove or name the people of a saved run",
     "enroll": "collect a few good, varied crops of one person",
     "cameras": "list the cameras",
     "train": "fit a model to labelled faces",
     "evaluate": "score a model on a labelled folder",
 }
-FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 _THREAD_VARIABLES = (
     "OPENBLAS_NUM_THREADS",
@@ -39,7 +41,7 @@ _THREAD_VARIABLES = (
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(MISUSED, f"{self.prog}: {without_secrets(message)} (see {self.prog} --help)\n")
+        raise UsageError(f"{message} (see {self.prog} --help)")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -52,14 +54,22 @@ def main(argv: Sequence[str] | None = None) -> int:
             gc.freeze()
             gc.enable()
         return int(run())
+    except BrokenPipeError:
+        _discard(sys.stdout)
+        return PIPE_CLOSED
     except KeyboardInterrupt:
-        return _fail("interrupted", INTERRUPTED)
+        message, code = "interrupted", INTERRUPTED
+    except UsageError as error:
+        _complain(str(error), arguments)
+        raise SystemExit(MISUSED) from None
     except LivefeatError as error:
-        return _fail(str(error))
+        message, code = str(error), FAILED
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        message, code = f"{error.filename}: {error.strerror}" if error.filename else str(error), FAILED
     except ImportError as error:
-        return _fail(import_advice(error))
+        message, code = import_advice(error), FAILED
+    _complain(message, arguments)
+    return code
 
 
 def _prepare_process() -> None:
@@ -73,6 +83,23 @@ def _prepare_process() -> None:
             stream.reconfigure(errors="backslashreplace")
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # nohup ignores it.
+            signal.signal(signal.SIGHUP, _hang_up)
+
+
+def _hang_up(number: int, _: object) -> NoReturn:
+    """The terminal has closed: end as after Ctrl-C. Both it and its shell send this signal, and one is enough."""
+    signal.signal(number, signal.SIG_IGN)
+    for stream in (sys.stdout, sys.stderr):
+        if stat.S_ISCHR(os.fstat(stream.fileno()).st_mode):
+            _discard(stream)
+    raise KeyboardInterrupt
+
+
+def _discard(stream: TextIO) -> None:
+    """Send a stream that has lost its reader to nowhere, so that writing to it cannot fail."""
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def _choose(arguments: list[str]) -> Callable[[], int]:
@@ -90,8 +117,7 @@ def _choose(arguments: list[str]) -> Callable[[], int]:
     parser.error("the command must come first")
 
 
-def _fail(message: str, code: int = FAILED) -> int:
+def _complain(message: str, arguments: list[str]) -> None:
     from livefeat.display.console import say
 
-    say(f"livefeat: {without_secrets(message)}", error=True)
-    return code
+    say(f"livefeat: {hide_addresses(message, arguments)}", error=True)

@@ -4,6 +4,7 @@ import argparse
 import os
 from collections.abc import Callable
 from dataclasses import fields
+from pathlib import Path
 from typing import TypeVar
 
 from livefeat.crops.align import MAX_MARGIN, MAX_SIZE, PRESETS
@@ -31,6 +32,14 @@ def number(kind: type[N], low: float, high: float) -> Callable[[str], N]:
     return parse
 
 
+def out_folder(text: str) -> Path:
+    if not text:
+        raise argparse.ArgumentTypeError("the name is empty")
+    if text == "-":
+        raise argparse.ArgumentTypeError("it takes a folder, not standard output; --json writes records there")
+    return Path(text)
+
+
 def _crops(text: str) -> str | int:
     if text in ("all", "none"):
         return text
@@ -46,7 +55,8 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
         "--min-face",
         type=number(float, SMALLEST_MIN_FACE, 4096),
         metavar="PIXELS",
-        help="the smallest face to search for, between the eyes (default: 1/18 of the shorter side, at least 20)",
+        help="the smallest face to search for, between the eyes (default: 1/40 of a video's shorter side, "
+        "1/80 of a photo's, and at least 12)",
     )
     group.add_argument(
         "--max-faces",
@@ -56,15 +66,14 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
         help="the most faces in one frame (default: %(default)s)",
     )
     group.add_argument("--raw", dest="smooth", action="store_false", help="do not smooth the points over time")
+    group.add_argument(
+        "--video-track", type=number(int, 1, 1000), metavar="N", help="which of a file's video tracks to read, from 1"
+    )
 
 
-def _crop_group(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    existing = (group for group in parser._action_groups if group.title == "crops")
-    return next(existing, None) or parser.add_argument_group("crops")
-
-
-def add_crop_options(parser: argparse.ArgumentParser) -> None:
-    group = _crop_group(parser)
+def add_crop_options(parser: argparse.ArgumentParser, *, keep: bool = False) -> None:
+    """The framing and the file type, and with `keep` also which crops to keep."""
+    group = parser.add_argument_group("crops")
     group.add_argument("--preset", choices=PRESETS, default=_DEFAULTS.preset, help="the framing (default: %(default)s)")
     sides = ", ".join(f"{name} {preset.side}" for name, preset in PRESETS.items())
     group.add_argument("--size", type=number(int, 16, MAX_SIZE), metavar="PIXELS", help=f"the side (default: {sides})")
@@ -88,10 +97,8 @@ def add_crop_options(parser: argparse.ArgumentParser) -> None:
         metavar="1-100",
         help="of jpg and webp crops (default: %(default)s)",
     )
-
-
-def add_keep_options(parser: argparse.ArgumentParser) -> None:
-    group = _crop_group(parser)
+    if not keep:
+        return
     group.add_argument(
         "--crops",
         type=_crops,
@@ -102,6 +109,12 @@ def add_keep_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--keep-hidden", action="store_true", help="also keep crops that are mostly covered or outside the frame"
     )
+
+
+def add_record_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("records")
+    group.add_argument("--json", action="store_true", help="write each frame's record to standard output")
+    group.add_argument("--landmarks", action="store_true", help="add the 68 landmarks to the records and the CSV")
 
 
 def settings_from(args: argparse.Namespace) -> Settings:

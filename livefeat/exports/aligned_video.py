@@ -1,17 +1,18 @@
 """A steady aligned video of each person in a saved run."""
 
+import heapq
 from array import array
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack
-from typing import Any
 
 import numpy as np
 
 from livefeat.crops.align import PRESETS, crop_matrix
 from livefeat.exports.video_writer import VideoWriter
 from livefeat.runs.atomic import make_folder
-from livefeat.runs.records import Run
-from livefeat.runs.settings import Settings
+from livefeat.runs.layout import aligned_name
+from livefeat.runs.run import Run
 from livefeat.sources.frame import Frame
 from livefeat.vision import landmarks as lm
 from livefeat.vision.face import Face
@@ -19,6 +20,8 @@ from livefeat.vision.geometry import similarity_matrix
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import warp
 
+OPEN_VIDEOS = 100
+"""The most that are written at once: each holds a file and an encoder."""
 TURN_SECONDS = 0.06
 ZOOM_SECONDS = 0.2
 _EYE_CORNERS = [lm.RIGHT_EYE_OUTER, lm.RIGHT_EYE_INNER, lm.LEFT_EYE_INNER, lm.LEFT_EYE_OUTER]
@@ -57,18 +60,30 @@ def steady_maps(rows: Array) -> Iterator[Array]:
     return iter(similarity_matrix(step, eyes - step * place))
 
 
-class SteadyVideos(ExitStack):
+def passes(run: Run) -> list[list[int]]:
+    """The people, in as few groups as keep at most `OPEN_VIDEOS` of them between their first frame and their last."""
+    groups: dict[int, list[int]] = defaultdict(list)
+    lanes: list[tuple[float, int]] = []  # A heap of (busy until, number).
+    for person in sorted(run.people.values(), key=lambda person: person["spans"][0][0]):
+        first, last = person["spans"][0][0], person["spans"][-1][1]
+        lane = heapq.heappop(lanes)[1] if lanes and lanes[0][0] < first else len(lanes)
+        heapq.heappush(lanes, (last, lane))
+        groups[lane // OPEN_VIDEOS].append(person["id"])
+    return list(groups.values())
+
+
+class AlignedVideos(ExitStack):
     """Writes aligned/<id>.mp4. Each starts when its person first shows, and holds its frame while they are away."""
 
-    def __init__(self, run: Run, settings: Settings, rate: float) -> None:
+    def __init__(self, run: Run, ids: Collection[int], rate: float) -> None:
         super().__init__()
+        settings = run.settings
         self._folder = run.folder
         self._rate = rate
         self._side = settings.size or PRESETS[settings.preset].side
-        self._people: dict[int, dict[str, Any]] = {person["id"]: person for person in run.summary["people"]}
+        self._people = {id_: person for id_, person in run.people.items() if id_ in ids}
         self._left = {id_: person["frames"] for id_, person in self._people.items()}
         self._videos: dict[int, tuple[VideoWriter, ExitStack]] = {}
-        self.names = {id_: f"aligned/{id_:04d}.mp4" for id_ in self._people}
         rows = {id_: array("d") for id_ in self._people}
         for record in run:
             for face in record.faces:
@@ -83,7 +98,7 @@ class SteadyVideos(ExitStack):
             if face.id not in self._people:
                 continue
             if face.id not in self._videos:
-                path = self._folder / self.names[face.id]
+                path = self._folder / aligned_name(face.id)
                 make_folder(path.parent)
                 own = self.enter_context(ExitStack())
                 self._videos[face.id] = own.enter_context(VideoWriter(path, self._rate)), own

@@ -1,7 +1,6 @@
-"""Files that appear whole or not at all, and a lock on a folder."""
+"""Files that appear whole or not at all, and a lock on a folder. What is made here is private to its owner."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,15 +9,30 @@ from livefeat.errors import OutputError
 
 PARTIAL_SUFFIX = ".partial"
 LOCK_NAME = ".lock"
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
+
+
+class FolderBusy(OutputError):
+    """Another run holds the folder's lock."""
 
 
 def cannot_write(path: str | Path, error: OSError) -> OutputError:
     return OutputError(f"cannot write {path}: {error.strerror or error}")
 
 
+def create_file(path: str | Path, *, private: bool = True) -> int:
+    """The descriptor of a new, empty file."""
+    return os.open(path, _CREATE, 0o600 if private else 0o666)
+
+
+def sync_file(path: str | Path) -> None:
+    """Return once the file's content is on the disk."""
+    with open(path, "r+b") as file:
+        os.fsync(file.fileno())
+
+
 @contextmanager
-def whole_file(path: str | Path) -> Iterator[str]:
-    """Give a hidden name to write to. The file takes `path`'s place unless the block raises."""
+def _replacing(path: str | Path) -> Iterator[str]:
     folder, name = os.path.split(path)
     partial = os.path.join(folder, f".{name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
@@ -32,20 +46,31 @@ def whole_file(path: str | Path) -> Iterator[str]:
         raise
 
 
-def write_file(path: str | Path, data: bytes) -> None:
-    with whole_file(path) as partial:
+@contextmanager
+def whole_file(path: str | Path, *, private: bool = True) -> Iterator[str]:
+    """Give the hidden name of an empty file to write to. It takes `path`'s place unless the block raises."""
+    with _replacing(path) as partial:
+        os.close(create_file(partial, private=private))
+        yield partial
+
+
+def write_file(path: str | Path, data: bytes, *, private: bool = True, sync: bool = False) -> None:
+    with _replacing(path) as partial:
         # A bare descriptor spares the system calls of open(), each of which hands the GIL to another thread.
-        descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0), 0o666)
+        descriptor = create_file(partial, private=private)
         try:
             while data:
                 data = data[os.write(descriptor, data) :]
+            if sync:
+                os.fsync(descriptor)
         finally:
             os.close(descriptor)
 
 
-def make_folder(path: Path) -> None:
+def make_folder(path: Path, *, private: bool = True) -> None:
+    """Missing folders above it are made too, with the usual permissions."""
     try:
-        path.mkdir(parents=True, exist_ok=True)
+        path.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError):
         raise OutputError(f"cannot make the folder {path}: a file is in its way") from None
     except OSError as error:
@@ -53,22 +78,18 @@ def make_folder(path: Path) -> None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keep other runs out of a folder. The system lifts the lock when the process ends, however it ends."""
+def locked(folder: Path, wait: float = 0.0) -> Iterator[None]:
+    """Keep other runs out of a folder. The system lifts the lock when the process ends, however it ends.
+
+    `wait` is how many seconds another run gets to leave.
+    """
+    from filelock import FileLock, Timeout
+
     try:
-        file = open(folder / LOCK_NAME, "ab")  # noqa: SIM115
+        held = FileLock(folder / LOCK_NAME, mode=0o600).acquire(timeout=wait)
+    except Timeout:
+        raise FolderBusy(f"another run is writing to {folder}") from None
     except OSError as error:
         raise cannot_write(folder, error) from error
-    with file:
-        try:
-            if sys.platform == "win32":
-                import msvcrt
-
-                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-            else:
-                import fcntl
-
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
-            raise OutputError(f"another run is writing to {folder}") from None
+    with held:
         yield

@@ -2,7 +2,9 @@
 
 import heapq
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 
@@ -10,12 +12,22 @@ from livefeat.crops.align import align, outside_share
 from livefeat.crops.quality import assess
 from livefeat.errors import OutputError
 from livefeat.runs.atomic import make_folder, write_file
+from livefeat.runs.layout import crop_name, person_folder
 from livefeat.runs.settings import Settings
 from livefeat.sources.frame import Frame
 from livefeat.vision.face import Face
 from livefeat.vision.landmarks import POINT_COUNT, Array
 
 CROP_FORMATS = ("jpg", "png", "webp")
+
+
+class Candidate(NamedTuple):
+    """A crop on disk that may turn out to be among a person's best."""
+
+    quality: float
+    frame: int
+    track: int
+    name: str
 
 
 def encode_image(image: Array, image_format: str = "jpg", quality: int = 95) -> bytes:
@@ -27,59 +39,69 @@ def encode_image(image: Array, image_format: str = "jpg", quality: int = 95) -> 
     return data.tobytes()
 
 
-def mostly_in_view(frame: Frame, face: Face, preset: str) -> bool:
-    """Whether at least half of the points are visible, and half of the crop, without its margin, is in the frame."""
-    if 2 * sum(face.visible.tolist()) < POINT_COUNT:
+def deserves_crop(frame: Frame, face: Face, settings: Settings) -> bool:
+    """Never a double exposure. By default, half of the points and half of the crop, less its margin, must show."""
+    if face.blended:
         return False
-    return outside_share(face.points, frame.picture.width, frame.picture.height, preset) <= 0.5
+    return settings.keep_hidden or (
+        2 * sum(face.visible.tolist()) >= POINT_COUNT
+        and outside_share(face.points, frame.picture.width, frame.picture.height, settings.preset) <= 0.5
+    )
 
 
 class CropWriter:
-    """Writes `<room>/<id>/<frame>.<format>` under a run's folder."""
+    """Writes a run's crops. For each person's best N it keeps each track's, since tracks are grouped at the end."""
 
-    def __init__(self, folder: Path, settings: Settings, room: str = "crops") -> None:
-        self.counts: dict[int, int] = {}
-        """The crops on disk, by id."""
+    def __init__(self, folder: Path, settings: Settings, *, still: bool = False) -> None:
         self.total = 0
-        self._folder = folder
-        self._settings = settings
-        self._room = room
-        self._best: dict[int, list[tuple[float, int]]] = defaultdict(list)
+        """The crops on disk."""
+        self._folder, self._settings, self._still = folder, settings, still
+        self._people_with_folders: set[int] = set()
+        self._candidates: dict[int, list[Candidate]] = defaultdict(list)
 
-    def offer(self, frame: Frame, face: Face) -> str | None:
-        """Write the crop if the settings want it. Return its name, unless a better one may yet replace it."""
-        settings = self._settings
-        if settings.crops == "none" or not (settings.keep_hidden or mostly_in_view(frame, face, settings.preset)):
-            return None
-        if settings.crops == "all":
-            return self._write(frame, face)
-        best = self._best[face.id]
-        entry = assess(frame.picture, face).score, frame.index
-        if len(best) < settings.crops:
-            self._write(frame, face)
-            heapq.heappush(best, entry)
-        elif entry[0] > best[0][0]:
-            self._write(frame, face)
-            _, worst = heapq.heapreplace(best, entry)
-            (self._folder / self._name(face.id, worst)).unlink(missing_ok=True)
-            self.counts[face.id] -= 1
+    @property
+    def undecided(self) -> bool:
+        """Whether there are crops that no record names yet."""
+        return bool(self._candidates)
+
+    def offer(self, frame: Frame, face: Face) -> dict[str, object]:
+        """Write the crop if the settings want it, and return what its record can say already: its name or quality."""
+        wanted = self._settings.crops
+        if wanted == "none" or not deserves_crop(frame, face, self._settings):
+            return {}
+        if wanted == "all":
+            return {"crop": self._write(frame, face)}
+        quality = round(float(assess(frame.picture, face).score), 4)
+        if self._still:
+            return {"quality": quality, "crop": self._write(frame, face)}
+        heap = self._candidates[face.track]
+        if len(heap) < wanted or quality > heap[0].quality:
+            heapq.heappush(heap, Candidate(quality, frame.index, face.track, self._write(frame, face)))
+        if len(heap) > wanted:
+            (self._folder / heapq.heappop(heap).name).unlink(missing_ok=True)
             self.total -= 1
-        return None
+        return {"quality": quality}
 
-    def best(self) -> dict[tuple[int, int], str]:
-        """The names of the best crops, by frame and id."""
-        return {(index, id_): self._name(id_, index) for id_, best in self._best.items() for _, index in best}
-
-    def _name(self, face_id: int, index: int) -> str:
-        return f"{self._room}/{face_id:04d}/{index:06d}.{self._settings.crop_format}"
+    def choose(self, person_of_track: Mapping[int, int]) -> tuple[list[Candidate], list[Candidate]]:
+        """The candidates that are among their person's best, and the others."""
+        by_person: dict[int, list[Candidate]] = defaultdict(list)
+        for track, heap in self._candidates.items():
+            by_person[person_of_track[track]] += heap
+        best, others = [], []
+        for candidates in by_person.values():
+            candidates.sort(reverse=True)
+            best += candidates[: int(self._settings.crops)]
+            others += candidates[int(self._settings.crops) :]
+        return best, others
 
     def _write(self, frame: Frame, face: Face) -> str:
         settings = self._settings
-        name = self._name(face.id, frame.index)
+        if face.id not in self._people_with_folders:
+            make_folder(self._folder / "crops")
+            make_folder(self._folder / person_folder(face.id))
+            self._people_with_folders.add(face.id)
+        name = crop_name(face.id, frame.index, settings.crop_format)
         crop = align(frame.picture, face, settings.preset, size=settings.size, margin=settings.margin)
-        if face.id not in self.counts:
-            make_folder((self._folder / name).parent)
         write_file(f"{self._folder}/{name}", encode_image(crop, settings.crop_format, settings.quality))
-        self.counts[face.id] = self.counts.get(face.id, 0) + 1
         self.total += 1
         return name

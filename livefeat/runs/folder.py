@@ -1,23 +1,15 @@
-"""A run's folder: who may write to it, and which of its files are livefeat's to replace."""
+"""Who may write to a run's folder."""
 
-import json
 import os
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from livefeat.errors import OutputError
-from livefeat.runs.atomic import LOCK_NAME, PARTIAL_SUFFIX, locked, make_folder, write_file
-from livefeat.runs.records import SUMMARY, read_summary
-
-_OWN_FOLDER = re.compile(r"(crops|best)(/\d{4,})?|aligned")
-PARTIAL_FILE = re.compile(rf"(.*/)?\..*{re.escape(PARTIAL_SUFFIX)}")
-_OWN_FILE = re.compile(
-    r"track\.(jsonl|csv)|mot\.txt|annotated\.(mp4|jpg)|aligned/\d{4,}\.mp4|(crops|best)/\d{4,}/\d{6,}\.(jpg|png|webp)"
-    f"|{PARTIAL_FILE.pattern}"
-)
+from livefeat.runs.atomic import LOCK_NAME, PARTIAL_SUFFIX, locked, make_folder
+from livefeat.runs.layout import TRACK
+from livefeat.runs.revision import settle
+from livefeat.runs.run import DamagedSummary, Run, read_summary
 
 
 def is_free(folder: Path) -> bool:
@@ -28,31 +20,24 @@ def is_free(folder: Path) -> bool:
 
 
 @contextmanager
-def claim(folder: Path) -> Iterator[dict[str, Any] | None]:
-    """Make and lock a run's folder. Gives the summary of the run that it already holds, if any."""
+def claim(folder: Path, *, overwrite: bool = False, wait: float = 0.0) -> Iterator[Run | None]:
+    """Make and lock a run's folder. Gives the run that it already holds, if that has a summary to go by."""
     make_folder(folder)
-    if not is_free(folder) and read_summary(folder) is None:
-        raise OutputError(f"{folder} holds files that are not a livefeat run; choose another --out")
-    with locked(folder):
-        yield read_summary(folder)
+    _earlier_run(folder, overwrite)  # Someone else's folder must not even get a lock file.
+    with locked(folder, wait):
+        settle(folder)
+        yield _earlier_run(folder, overwrite)
 
 
-def write_summary(folder: Path, summary: dict[str, Any]) -> None:
-    text = json.dumps(summary, indent=2)
-    pairs_on_one_line = re.sub(r"\[\n\s+([\d.e-]+),\n\s+([\d.e-]+)\n\s+\]", r"[\1, \2]", text)
-    write_file(folder / SUMMARY, f"{pairs_on_one_line}\n".encode())
-
-
-def clear(folder: Path, files: re.Pattern[str] = _OWN_FILE, below: str = "") -> None:
-    """Remove what an earlier run wrote, except for its summary. Anything that a user put there stays."""
-    with os.scandir(folder / below) as scan:
-        entries = list(scan)
-    for entry in entries:
-        name = below + entry.name
-        if entry.is_dir(follow_symlinks=False):
-            if _OWN_FOLDER.fullmatch(name):
-                clear(folder, files, f"{name}/")
-                with suppress(OSError):
-                    os.rmdir(entry)
-        elif files.fullmatch(name):
-            os.unlink(entry)
+def _earlier_run(folder: Path, overwrite: bool) -> Run | None:
+    if is_free(folder):
+        return None
+    try:
+        if summary := read_summary(folder):
+            return Run(folder, summary)
+    except DamagedSummary as error:
+        if os.path.exists(folder / TRACK) or os.path.exists(folder / LOCK_NAME):
+            if error.blank or overwrite:
+                return None
+            raise OutputError(f"{error}; add --overwrite to replace the run") from None
+    raise OutputError(f"{folder} holds files that are not a livefeat run; choose another --out")

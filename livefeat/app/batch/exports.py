@@ -1,134 +1,101 @@
 """Makes exports from a saved run, so that they can be added later without tracking again."""
 
-import math
 import threading
-from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Generator, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
-from typing import Any
 
-from livefeat.app.loop import Result, Stats, run_loop
+from livefeat.app.threads import Prefetch, Worker
 from livefeat.display.overlay import annotated
-from livefeat.exports.aligned_video import SteadyVideos
+from livefeat.exports.aligned_video import AlignedVideos, passes
+from livefeat.exports.best_crops import BestCrops
+from livefeat.exports.sound import Sound
 from livefeat.exports.tables import write_csv, write_mot
-from livefeat.exports.video_writer import Sound, VideoWriter
+from livefeat.exports.video_writer import VideoWriter
 from livefeat.runs.atomic import write_file
-from livefeat.runs.crops import CropWriter, encode_image
-from livefeat.runs.records import Run
-from livefeat.runs.settings import Settings
+from livefeat.runs.crops import encode_image
+from livefeat.runs.layout import aligned_name
+from livefeat.runs.run import Run
 from livefeat.sources.frame import Frame
-from livefeat.sources.photo import PhotoFile
 from livefeat.sources.source import Source
 from livefeat.sources.video import VideoFile
 from livefeat.vision.face import Face
 
-REPORT_CROPS = 6
-REPORT_CANDIDATES = 60
-"""How many of a person's frames, evenly spread, are scored for the report."""
 
-Sink = Callable[[Frame, list[Face]], None]
-
-
-def export(
-    run: Run,
-    media: Source,
-    settings: Settings,
-    wanted: Collection[str],
-    render: Callable[[Result | None, Stats], None],
-) -> None:
-    """Write the `wanted` exports, and list their files under "exports" in the run's summary (which is not saved)."""
-    made: dict[str, list[str]] = {}
+def export_tables(run: Run, wanted: Collection[str]) -> None:
+    """Write the wanted tables, and list them under "exports" in the run's summary (which is not saved)."""
     for kind, name, write in (("csv", "track.csv", write_csv), ("mot", "mot.txt", write_mot)):
         if kind in wanted:
             write(run, run.folder / name)
-            made[kind] = [name]
-    still = isinstance(media, PhotoFile)
-    every_frame: list[Sink] = []
-    tracked_frames: list[Sink] = []
+            run.summary.setdefault("exports", {})[kind] = [name]
+
+
+def export_pictures(run: Run, source: Source, wanted: Collection[str]) -> Generator[float, None, None]:
+    """The same for the exports that read the input again. It works as it is iterated, and gives each frame's time."""
+    made = run.summary.setdefault("exports", {})
+    groups = passes(run) if "aligned" in wanted and not source.still else []
+    rate = (source.rate or 30) / run.settings.every
+    best = BestCrops(run) if "report" in wanted else None
     with ExitStack() as stack:
-        if "annotated" in wanted:
-            made["annotated"] = ["annotated.jpg" if still else "annotated.mp4"]
-            every_frame.append(_annotator(run, media, settings, made["annotated"][0], stack))
-        if "aligned" in wanted:
-            made["aligned"] = []
-            if not still:
-                videos = stack.enter_context(SteadyVideos(run, settings, (media.rate or 30) / settings.every))
-                tracked_frames.append(videos.add)
-                made["aligned"] = list(videos.names.values())
-        if "report" in wanted:
-            picker = _ReportPicker(run, settings)
-            tracked_frames.append(picker.add)
-        if every_frame or (tracked_frames and run.summary["people"]):
-            _replay(run, media, settings, every_frame, tracked_frames, render)
-    if "report" in wanted:
-        made["report"] = picker.note_in_summary()
-    run.summary["exports"] = run.summary.get("exports", {}) | made
+        annotator = stack.enter_context(_Annotator(run, source)) if "annotated" in wanted else None
+        aligned = stack.enter_context(AlignedVideos(run, groups[0], rate)) if groups else None
+        if annotator or aligned or (best and run.people):
+            for frame, faces, tracked in _replay(run, source, stack, every_frame=bool(annotator)):
+                if annotator:
+                    annotator.add(frame, faces)
+                if aligned and tracked:
+                    aligned.add(frame, faces)
+                if best and tracked:
+                    best.add(frame, faces)
+                yield frame.time
+    for group in groups[1:]:
+        with AlignedVideos(run, group, rate) as aligned:
+            for frame, faces, _ in _replay(run, source, aligned, every_frame=False):
+                aligned.add(frame, faces)
+                yield frame.time
+    if annotator:
+        made["annotated"] = [annotator.name]
+    if "aligned" in wanted:
+        made["aligned"] = [aligned_name(id_) for id_ in run.people if groups]
+    if best:
+        made["report"] = best.save()
 
 
-def _replay(
-    run: Run,
-    media: Source,
-    settings: Settings,
-    every_frame: list[Sink],
-    tracked_frames: list[Sink],
-    render: Callable[[Result | None, Stats], None],
-) -> None:
-    """Decode the input again. A frame that was not tracked comes with the faces of the last one that was."""
-    stop = threading.Event()
+def _replay(run: Run, source: Source, stack: ExitStack, every_frame: bool) -> Iterator[tuple[Frame, list[Face], bool]]:
+    """Each frame, its faces, and whether it was tracked. One that was not has the faces of the last that was."""
+    settings, stop = run.settings, threading.Event()
+    frames = source.frames(stop, start=settings.start, end=settings.end, every=1 if every_frame else settings.every)
+    prefetched = stack.enter_context(Prefetch(frames, stop))
+    stack.callback(stop.set)
     records = iter(run)
     upcoming = next(records, None)
     faces: list[Face] = []
-
-    def write(frame: Frame, _: list[Face]) -> None:
-        nonlocal upcoming, faces
-        if stop.is_set():  # An interrupted export is thrown away, so the queued frames need not be encoded.
-            return
-        sinks = every_frame
-        if upcoming and upcoming.index == frame.index:
-            faces, upcoming, sinks = upcoming.faces, next(records, None), every_frame + tracked_frames
-        for sink in sinks:
-            sink(frame, faces)
-
-    frames = media.frames(stop, start=settings.start, end=settings.end, every=1 if every_frame else settings.every)
-    run_loop(frames, lambda frame: [], write=write, render=render, stop=stop, tick=0.1)
+    for frame in prefetched:
+        tracked = upcoming is not None and upcoming.index == frame.index
+        if upcoming and tracked:
+            faces, upcoming = upcoming.faces, next(records, None)
+        yield frame, faces, tracked
 
 
-def _annotator(run: Run, media: Source, settings: Settings, name: str, stack: ExitStack) -> Sink:
-    if isinstance(media, PhotoFile):
-        return lambda frame, faces: write_file(run.folder / name, encode_image(annotated(frame.picture, faces)))
-    first = run.summary["span"][0]
-    sound = None
-    if isinstance(media, VideoFile):
-        sound = Sound(media.path, media.origin + first, media.origin + (settings.end or math.inf))
-    video = stack.enter_context(VideoWriter(run.folder / name, media.rate or 30, sound=sound))
-    return lambda frame, faces: video.add(annotated(frame.picture, faces), frame.time - first)
+class _Annotator(ExitStack):
+    """Draws on the caller's thread, and encodes on another."""
 
-
-class _ReportPicker:
-    """Splits each person's frames into a few equal stretches, and keeps the best crop of each under best/."""
-
-    def __init__(self, run: Run, settings: Settings) -> None:
-        small = replace(settings, crops=1, size=112, crop_format="jpg", quality=85)
-        self._stretches = [CropWriter(run.folder, small, room="best") for _ in range(REPORT_CROPS)]
-        self._people: dict[int, dict[str, Any]] = {person["id"]: person for person in run.summary["people"]}
-        self._seen: Counter[int] = Counter()
-        self._times: dict[int, float] = {}
+    def __init__(self, run: Run, source: Source) -> None:
+        super().__init__()
+        self.name = "annotated.jpg" if source.still else "annotated.mp4"
+        self._path, self._names, self._still = run.folder / self.name, run.names, source.still
+        settings, sound = run.settings, None
+        self._zero = run.summary["span"][0]
+        if isinstance(source, VideoFile):
+            sound = Sound(source.path, source.origin, self._zero if settings.start else None, settings.end)
+            self._zero = sound.start
+            run.summary["warnings"] = list(dict.fromkeys((*run.summary["warnings"], *sound.warnings)))
+        if not source.still:
+            video = self.enter_context(VideoWriter(self._path, source.rate or 30, sound=sound))
+            self._encoder = self.enter_context(Worker(video.add, size=2))
 
     def add(self, frame: Frame, faces: list[Face]) -> None:
-        for face in faces:
-            if face.id in self._people:
-                seen, total = self._seen[face.id], self._people[face.id]["frames"]
-                if seen % math.ceil(total / REPORT_CANDIDATES) == 0:
-                    self._stretches[seen * REPORT_CROPS // total].offer(frame, face)
-                    self._times[frame.index] = frame.time
-                self._seen[face.id] += 1
-
-    def note_in_summary(self) -> list[str]:
-        """Give each person a list of their best frames, and return the files' names."""
-        best = dict(item for stretch in self._stretches for item in stretch.best().items())
-        for person in self._people.values():
-            person["best"] = []
-        for index, face_id in best:
-            self._people[face_id]["best"].append({"frame": index, "time": self._times[index]})
-        return list(best.values())
+        image = annotated(frame.picture, faces, names=self._names)
+        if self._still:
+            write_file(self._path, encode_image(image))
+        else:
+            self._encoder.put(image, frame.time - self._zero)

@@ -1,48 +1,59 @@
 """The job for one input: the same in this process, in a local worker and on a cluster."""
 
 import os
-import threading
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from collections.abc import Callable, Collection, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from time import monotonic
 from typing import Any, Literal
 
-from livefeat.app.loop import Result, Stats, run_loop
-from livefeat.app.tracking import tracker_for
+from livefeat.app.batch.staleness import differences, model_fingerprint
+from livefeat.app.loop import TrackingLoop, usable_cores
+from livefeat.app.printer import RecordPrinter
+from livefeat.app.threads import Timer
+from livefeat.app.tracking import FrameTracker
 from livefeat.errors import InputError, LivefeatError, OutputError
-from livefeat.runs.folder import PARTIAL_FILE, claim, clear, write_summary
-from livefeat.runs.records import TRACK, Run, read_summary
+from livefeat.runs.folder import claim, is_free
+from livefeat.runs.layout import remove_partial_files
+from livefeat.runs.run import Run
 from livefeat.runs.settings import Settings
-from livefeat.runs.writer import RunWriter
-from livefeat.sources.inputs import fingerprint, fingerprint_of
-from livefeat.sources.opening import open_file
-from livefeat.sources.photo import PhotoFile
+from livefeat.runs.writer import RunWriter, new_run
+from livefeat.sources.inputs import fingerprint_of
+from livefeat.sources.opening import STDIN, open_file
 from livefeat.sources.source import Source
 from livefeat.vision.face import Face
 
 REPORT_SECONDS = 0.1
-_FOR_VIDEO_ONLY = ("smooth", "start", "end", "every", "sequence_fps")
+PICTURE_EXPORTS = frozenset(("annotated", "aligned", "report"))
+"""Those that read the input a second time."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Job:
     path: Path
-    folder: Path
+    folder: Path | None
+    """None saves nothing."""
     settings: Settings
     exports: frozenset[str] = frozenset()
     overwrite: bool = False
-    threads: int = 0
-    """How many cores it may use; 0 is all."""
+    piped: bool = False
+    """Whether the input is standard input, and `path` only its name."""
+    prints: Literal["records", "records with input"] | None = None
+    cores: int = 0
+    """How many it may use; 0 is all."""
+    lock_wait: float = 0.0
 
 
 @dataclass
 class Progress:
-    stats: Stats
+    frames: int = 0
+    crops: int = 0
     share: float | None = None
     """Of the present pass over the input; None where its length is unknown."""
-    crops: int = 0
-    faces: list[Face] = field(default_factory=list)
+    stages: dict[str, float] = field(default_factory=dict)
+    """Mean seconds a frame."""
+    faces: Sequence[Face] = ()
     exporting: bool = False
 
 
@@ -54,18 +65,22 @@ class Outcome:
     frames: int = 0
     people: int = 0
     crops: int = 0
-    smallest_face: float = 0.0
+    smallest_face: dict[str, Any] = field(default_factory=dict)
+    """As in the summary."""
     warnings: list[str] = field(default_factory=list)
 
 
-class Stopped(BaseException):
-    """Raised by a job's progress callback to end it, unfinished."""
+Report = Callable[[Progress], None]
+News = tuple[int, Progress | Outcome]
+"""A job's place in its list, and how it is going or how it ended."""
 
 
-def run_job(job: Job, report: Callable[[Progress], None] = lambda progress: None) -> Outcome:
+def run_job(job: Job, report: Report) -> Outcome:
     """Process one input, unless its folder already holds the result. No fault of the input escapes as an exception."""
     try:
-        return _run(job, report)
+        return _Execution(job, report).run()
+    except BrokenPipeError:
+        raise
     except LivefeatError as error:
         return Outcome("failed", str(error))
     except OSError as error:
@@ -74,95 +89,138 @@ def run_job(job: Job, report: Callable[[Progress], None] = lambda progress: None
         return Outcome("failed", f"{job.path}: unexpected {type(error).__name__}: {' '.join(str(error).split())}")
 
 
-def _run(job: Job, report: Callable[[Progress], None]) -> Outcome:
-    settings = job.settings
-    opened = partial(open_file, job.path, sequence_fps=settings.sequence_fps, threads=job.threads)
-    # An input that cannot be read must neither make a folder nor clear one.
-    media = None if os.path.isfile(job.path) and read_summary(job.folder) else opened()
-    source = {
-        "name": job.path.resolve().name if job.path.is_dir() else job.path.name,
-        "path": os.path.realpath(job.path),
-        "fingerprint": fingerprint_of(job.path),
-    }
-    model = settings.model and fingerprint(Path(settings.model))
-    with claim(job.folder) as earlier:
-        if earlier and all(earlier["input"].get(key) != source[key] for key in ("path", "fingerprint")):
-            raise OutputError(f"{job.folder} was taken by a run on another input; run the command again")
-        if earlier and earlier["finished"] and not job.overwrite:
-            _check_unchanged(job, earlier, source, model)
-            made = {kind for kind, names in earlier["exports"].items() if all((job.folder / n).exists() for n in names)}
-            if missing := job.exports - made:
-                clear(job.folder, PARTIAL_FILE)
-                _export(Run(job.folder, earlier), media or opened(), settings, missing, report)
-                write_summary(job.folder, earlier)
-            return _outcome("done" if missing else "skipped", earlier)
+def run_job_elsewhere(job: Job, report: Report) -> Outcome:
+    """For another process: its progress leaves the faces out."""
+    return run_job(job, lambda progress: report(replace(progress, faces=())))
 
-        media = media or opened()
-        still = isinstance(media, PhotoFile)
-        detect = tracker_for(settings, still=still)
-        with RunWriter(job.folder, source | {"kind": "photo" if still else "video"}, settings) as writer:
-            stop = threading.Event()
-            frames = media.frames(stop, start=settings.start, end=settings.end, every=settings.every)
-            render = _reporter(media, settings, report, lambda: writer.crops)
-            run_loop(
-                frames, detect, write=writer.write, render=render, stop=stop, tick=REPORT_SECONDS, cores=job.threads
-            )
-            if not writer.frames:
-                raise InputError(f"{job.path}: it has no frame in the time range")
-            run = writer.close()
-            run.summary.update(model_fingerprint=model, warnings=media.warnings, exports={})
-            if job.exports:
-                _export(run, media, settings, job.exports, report)
+
+def open_input(path: Path | str, settings: Settings, cores: int = 0) -> Source:
+    return open_file(path, sequence_fps=settings.sequence_fps, video_track=settings.video_track, threads=cores)
+
+
+class _Execution:
+    def __init__(self, job: Job, report: Report) -> None:
+        self._job, self._settings, self._report = job, job.settings, report
+        self._opened: Source | None = None
+        self._next_report = 0.0
+        input_name = str(job.path) if job.prints == "records with input" else None
+        self._printer = RecordPrinter(landmarks=job.settings.landmarks, input_name=input_name)
+
+    def run(self) -> Outcome:
+        job = self._job
+        if job.folder is None:
+            tracker = FrameTracker(self._settings, still=self._source().still)
+            frames = self._track(tracker, self._printer)
+            return Outcome("done", frames=frames, warnings=self._source().warnings + tracker.warnings)
+        if is_free(job.folder) or not os.path.isfile(job.path):
+            self._source()  # An input that cannot be read makes no folder. One that is skipped need not be opened.
+        described = self._describe_input()
+        with claim(job.folder, overwrite=job.overwrite, wait=job.lock_wait) as earlier:
+            owner = earlier.summary["input"] if earlier else described
+            if all(owner.get(key) != described.get(key) for key in ("path", "fingerprint")):
+                raise OutputError(f"{job.folder} was taken by a run on another input; run the command again")
+            if earlier and earlier.finished and not job.overwrite:
+                return self._complete(earlier, described)
+            return self._process(job.folder, earlier, described)
+
+    def _process(self, folder: Path, earlier: Run | None, described: dict[str, Any]) -> Outcome:
+        source = self._source()
+        tracker = FrameTracker(self._settings, still=source.still)
+        described = described | {"kind": "photo" if source.still else "video"}
+        echo = self._printer.print if self._job.prints else None
+        with new_run(folder, earlier, described, self._settings, echo) as writer:
+            self._track(tracker, writer)
+            run = writer.close(tracker.regroup())
+            run.summary["model_fingerprint"] = model_fingerprint(self._settings)
+            run.summary.update(warnings=source.warnings + tracker.warnings, exports={})
+            self._export(run, self._job.exports)
             writer.finish()
-        return _outcome("done", writer.summary)
+        return _outcome("done", run)
+
+    def _track(self, tracker: FrameTracker, sink: RunWriter | RecordPrinter) -> int:
+        """Give the sink every frame with its faces, and return how many there were."""
+        source, settings, writing = self._source(), self._settings, Timer()
+        overlap = not source.still and (self._job.cores or usable_cores()) > 1
+
+        def report(faces: list[Face]) -> None:
+            stages = {"read": loop.reading.recent, "track": loop.tracking.recent, "write": writing.recent}
+            crops = sink.crops if isinstance(sink, RunWriter) else 0
+            self._report(Progress(loop.frames, crops, self._share(loop.time), stages, faces))
+
+        with TrackingLoop(
+            source, tracker, start=settings.start, end=settings.end, every=settings.every, overlap=overlap
+        ) as loop:
+            for frame, faces in loop:
+                with writing:
+                    sink.write(frame, faces)
+                if self._report_is_due():
+                    report(faces)
+        if not loop.frames:
+            raise InputError(f"{self._job.path}: it has no frame in the time range")
+        report(faces)
+        return loop.frames
+
+    def _complete(self, run: Run, described: dict[str, Any]) -> Outcome:
+        """Check a finished run, and add the exports that it lacks."""
+        job = self._job
+        if job.piped:
+            raise OutputError(f"{run.folder} already holds a finished run; add --overwrite to replace it")
+        if changes := differences(run, self._settings, described["fingerprint"]):
+            raise OutputError(
+                f"{run.folder} holds a finished result, but {', '.join(changes)}; "
+                "add --overwrite to replace it, or choose another --out"
+            )
+        if missing := job.exports - run.whole_exports():
+            remove_partial_files(run.folder)
+            self._export(run, missing)
+            run.save_summary()
+        if job.prints:
+            for line in run.lines():
+                self._printer.print(line)
+        return _outcome("done" if missing else "skipped", run)
+
+    def _export(self, run: Run, wanted: Collection[str]) -> None:
+        if not wanted:
+            return
+        from livefeat.app.batch.exports import export_pictures, export_tables
+
+        export_tables(run, wanted)
+        if not PICTURE_EXPORTS.isdisjoint(wanted):
+            with closing(export_pictures(run, self._source(), wanted)) as times:
+                for time in times:
+                    if self._report_is_due():
+                        self._report(Progress(crops=run.summary["crops"], share=self._share(time), exporting=True))
+
+    def _source(self) -> Source:
+        job = self._job
+        self._opened = self._opened or open_input(STDIN if job.piped else job.path, self._settings, job.cores)
+        return self._opened
+
+    def _describe_input(self) -> dict[str, Any]:
+        path = self._job.path
+        if self._job.piped:
+            return {"name": path.name}
+        name = path.resolve().name if path.is_dir() else path.name
+        return {"name": name, "path": os.path.realpath(path), "fingerprint": fingerprint_of(path)}
+
+    def _report_is_due(self) -> bool:
+        if monotonic() < self._next_report:
+            return False
+        self._next_report = monotonic() + REPORT_SECONDS
+        return True
+
+    def _share(self, time: float) -> float | None:
+        start, end = self._settings.start, min(filter(None, (self._settings.end, self._source().duration)), default=0.0)
+        return min(max((time - start) / (end - start), 0), 1) if end > start else None
 
 
-def _check_unchanged(job: Job, earlier: dict[str, Any], source: dict[str, Any], model: str | None) -> None:
-    changes = []
-    if earlier["input"]["fingerprint"] != source["fingerprint"]:
-        changes.append(f"{job.path} has changed")
-    if earlier["model_fingerprint"] != model:
-        changes.append("the model has changed")
-    if not Run(job.folder, earlier).has_all_lines():
-        changes.append(f"its {TRACK} has lost lines")
-    before = asdict(Settings()) | earlier["settings"]
-    ignored = ("model", *(_FOR_VIDEO_ONLY if earlier["input"]["kind"] == "photo" else ()))
-    for name, value in asdict(job.settings).items():
-        if name not in ignored and before[name] != value:
-            was, now = ("the default" if each is None else each for each in (before[name], value))
-            changes.append(f"{name.replace('_', ' ')} was {was} and is now {now}")
-    if changes:
-        raise OutputError(
-            f"{job.folder} holds a finished result, but {', '.join(changes)}; "
-            "add --overwrite to replace it, or choose another --out"
-        )
-
-
-def _export(
-    run: Run, media: Source, settings: Settings, wanted: frozenset[str], report: Callable[[Progress], None]
-) -> None:
-    from livefeat.app.batch.exports import export
-
-    render = _reporter(media, settings, lambda now: report(replace(now, exporting=True)), lambda: run.summary["crops"])
-    export(run, media, settings, wanted, render)
-
-
-def _reporter(
-    media: Source, settings: Settings, report: Callable[[Progress], None], crops: Callable[[], int]
-) -> Callable[[Result | None, Stats], None]:
-    end = min(filter(None, (settings.end, media.duration)), default=0.0)
-    faces: list[Face] = []
-
-    def render(result: Result | None, stats: Stats) -> None:
-        nonlocal faces
-        if result:
-            faces = [replace(face, evidence=None) for face in result.faces]
-        share = min(max((stats.time - settings.start) / (end - settings.start), 0), 1) if end > settings.start else None
-        report(Progress(stats, share, crops(), faces))
-
-    return render
-
-
-def _outcome(status: Literal["done", "skipped"], summary: dict[str, Any]) -> Outcome:
-    counts = summary["frames"], len(summary["people"]), summary["crops"]
-    return Outcome(status, "", *counts, summary["smallest_face"]["pixels"], summary["warnings"])
+def _outcome(status: Literal["done", "skipped"], run: Run) -> Outcome:
+    summary = run.summary
+    return Outcome(
+        status,
+        frames=summary["frames"],
+        people=len(summary["people"]),
+        crops=summary["crops"],
+        smallest_face=summary["smallest_face"],
+        warnings=summary["warnings"],
+    )

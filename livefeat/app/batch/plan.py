@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from livefeat.errors import InputError
-from livefeat.exports.report import REPORT
-from livefeat.runs.records import read_summary
+from livefeat.runs.layout import REPORT
+from livefeat.runs.run import read_summary
 from livefeat.sources.inputs import find_media, fingerprint_of
 
 

@@ -1,10 +1,12 @@
 """Runs a list of jobs here, on local processes or on a cluster, and keeps track of how they are going."""
 
 import os
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
-from livefeat.app.batch.job import Job, Outcome, Progress, run_job
+from livefeat.app.batch.job import Job, News, Outcome, Progress, run_job, run_job_elsewhere
 from livefeat.app.loop import usable_cores
 
 
@@ -14,6 +16,17 @@ def _weight(job: Job) -> float:
         return os.path.getsize(job.path) + 100_000
     except OSError:
         return 1
+
+
+def _run_on_processes(jobs: list[Job], count: int) -> Generator[News, None, None]:
+    from livefeat.app.pool import Pool
+
+    cores = max(usable_cores() // count, 1)
+    with Pool[int](count) as pool:
+        for index, job in enumerate(jobs):
+            pool.submit(index, run_job_elsewhere, replace(job, cores=cores))
+        for index, kind, value in pool:
+            yield index, Outcome("failed", f"{jobs[index].path}: {value}") if kind == "error" else value
 
 
 class Batch:
@@ -44,20 +57,20 @@ class Batch:
         return (self._weight_done + under_way) / sum(self._weights)
 
     def run(self, *, workers: int | None = None, scheduler: str | None = None) -> None:
-        """Several jobs always go to other processes, so that one that crashes its decoder cannot stop the rest."""
-        if len(self.jobs) == 1 and not scheduler:
-            self._hear(0, run_job(self.jobs[0], lambda progress: self._hear(0, progress)))
-            return
-        from livefeat.app.batch.pool import run_on_processes
+        """Several jobs go to other processes, so that one that crashes its decoder cannot stop the rest.
 
+        Jobs that print their records run here, in order.
+        """
+        if not scheduler and (len(self.jobs) == 1 or self.jobs[0].prints):
+            for index, job in enumerate(self.jobs):
+                self._hear(index, run_job(job, partial(self._hear, index)))
+            return
         if scheduler:
             from livefeat.app.batch.cluster import run_on_cluster
 
-            news = run_on_cluster([replace(job, threads=1) for job in self.jobs], scheduler)
+            news = run_on_cluster(self.jobs, scheduler)
         else:
-            count = min(workers or usable_cores(), len(self.jobs))
-            threads = max(usable_cores() // count, 1)
-            news = run_on_processes([replace(job, threads=threads) for job in self.jobs], count)
+            news = _run_on_processes(self.jobs, min(workers or usable_cores(), len(self.jobs)))
         with closing(news):
             for index, item in news:
                 self._hear(index, item)
@@ -74,7 +87,7 @@ class Batch:
             self.running[index] = news
             if not news.exporting:
                 self.last = news
-                self._count_frames(index, news.stats.frames)
+                self._count_frames(index, news.frames)
 
     def _count_frames(self, index: int, frames: int) -> None:
         self.frames += frames - self._frames.get(index, 0)
