@@ -41,3 +41,17 @@ def command(log, *arguments, **options):
     finally:
         process.kill()
         process.wait()
+
+
+class FakeWindow:
+    """Keeps what it is shown, and takes its keys from a function."""
+
+    screen = None
+
+    def __init__(self, keys):
+        self.keys, self.images = keys, []
+
+    def show(self, image):
+        if image is not None:
+            self.images.append(image)
+        return self.keys() or ""

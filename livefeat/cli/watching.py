@@ -2,14 +2,12 @@
 
 import argparse
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from livefeat.app.live import LiveRun
 from livefeat.cli.options import number
 from livefeat.display.console import say
-from livefeat.display.window import NoWindowError, Window
 from livefeat.errors import InputError
+from livefeat.exports.wording import counted
 from livefeat.sources.opening import is_camera
 
 
@@ -31,38 +29,29 @@ def check_camera_options(args: argparse.Namespace) -> None:
         raise InputError("--resolution and --fps can be asked only of a camera, not of a stream or a file")
 
 
-def add_window_options(parser: argparse.ArgumentParser, *, mirrored: bool = True) -> None:
+def add_window_options(parser: argparse.ArgumentParser, *, playing: bool = True) -> None:
     group = parser.add_argument_group("window")
     group.add_argument("--no-window", dest="window", action="store_false", help="show the console alone")
-    if mirrored:
-        group.add_argument("--no-mirror", dest="mirrored", action="store_false", help="do not mirror the preview")
-
-
-@contextmanager
-def window_for(args: argparse.Namespace) -> Iterator[Window | None]:
-    """The window, if one is wanted and can be had."""
-    try:
-        window = Window() if args.window else None
-    except NoWindowError as error:
-        say(f"No window: {error}", "yellow", error=True)
-        window = None
-    try:
-        yield window
-    finally:
-        if window:
-            window.close()
+    group.add_argument(
+        "--mirror", action=argparse.BooleanOptionalAction, help="mirror the preview (default: only a camera's)"
+    )
+    if playing:
+        group.add_argument("--loop", action="store_true", help="play a file again and again")
 
 
 def report(run: LiveRun) -> None:
-    for warning in run.source.warnings:
+    """With --json, standard output holds the records alone."""
+    aside, frames = run.printer is not None, run.loop.frames
+    for warning in run.warnings:
         say(f"{run.source.name}: {warning}", "yellow", error=True)
-    if frames := run.stats.frames:
-        say(
-            f"Tracked {frames:,} frames at {1000 * run.tracking_seconds / frames:.2f} ms each; {run.dropped:,} dropped."
-        )
-    if run.stats.unsaved:
-        say(f"{run.stats.unsaved:,} frames were not saved, because writing could not keep up.", "yellow", error=True)
-    if run.writer:
-        say(f"Saved {run.writer.frames:,} frames' points and {run.writer.crops:,} crops in {run.writer.folder}")
-    elif frames:
+    if run.saver.dropped:
+        say(f"{run.saver.dropped:,} frames were not saved, because writing could not keep up.", "yellow", error=True)
+    if run.printer and run.printer.dropped:
+        say(f"{run.printer.dropped:,} records were not printed, because the reader was slow.", "yellow", error=True)
+    if frames:
+        each = 1000 * run.loop.tracking.total / frames
+        say(f"Tracked {counted(frames, 'frame')} at {each:.2f} ms each; {run.loop.dropped:,} dropped.", error=aside)
+    if writer := run.writer:
+        say(f"Saved the points and {counted(writer.crops, 'crop')} in {writer.folder}", error=aside)
+    elif frames and not aside:
         say("Nothing was saved; --out DIR keeps the points and crops.")

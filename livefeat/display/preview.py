@@ -1,121 +1,138 @@
-"""The picture in the window: the frame with its overlay, a side panel, and a bar of text below."""
+"""The picture in the window: the frame with its overlay, a side panel, and a bar of keys below."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from operator import attrgetter
 
-import cv2
 import numpy as np
 
 from livefeat.crops.align import align
-from livefeat.display import overlay
-from livefeat.display.overlay import DARK, STATE_COLOURS, draw_text, text_size
-from livefeat.vision import landmarks as lm
+from livefeat.display.cards import CARD_SHAPE, Traces, draw_card, grid
+from livefeat.display.drawing import (
+    DARK,
+    GREEN,
+    GREY,
+    SLATE,
+    WHITE,
+    Viewport,
+    draw_text,
+    fill,
+    fitting_size,
+    paste,
+    text_size,
+)
+from livefeat.display.method_view import draw_method, draw_method_panel
+from livefeat.display.overlay import draw_box, draw_face
 from livefeat.vision.face import Face
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Picture
 
-LARGEST = (1280, 720)
-SMALLEST = (640, 480)
-PANEL_WIDTH = 176
-BAR_HEIGHT = 26
+SMALLEST, LARGEST = (640, 480), (1280, 720)
+"""Of the frame in a window that is not full screen."""
+# In pixels of the smallest window. In a larger one they are multiplied by its zoom.
+PANEL_WIDTH, BAR_HEIGHT, _HEADER_HEIGHT, _GAP = 200, 26, 54, 8
 
-_GAP = 8
-_GREY = (170, 170, 170)
-# The likelihood maps are laid out like a face: two rows of eyes, the nose, the mouth.
-_MAP_ROWS = (
-    ("right eye", (lm.RIGHT_EYE_OUTER, lm.RIGHT_EYE, lm.RIGHT_EYE_INNER)),
-    ("left eye", (lm.LEFT_EYE_INNER, lm.LEFT_EYE, lm.LEFT_EYE_OUTER)),
-    ("nose", (lm.RIGHT_NOSTRIL, lm.NOSE_TIP, lm.LEFT_NOSTRIL)),
-    ("mouth", (lm.MOUTH_RIGHT, lm.MOUTH_CENTER, lm.MOUTH_LEFT)),
-)
+
+@dataclass
+class Scene:
+    """What the window shows at one moment."""
+
+    picture: Picture
+    faces: Sequence[Face] = ()
+    fps: float = 0.0
+    tracking_ms: float = 0.0
+    banner: str = ""
+    keys: Sequence[tuple[str, str]] = ()
+    """Each with what it does."""
+    progress: float | None = None
+    crops: Sequence[Array] | None = None
+    """To show in the panel in place of the faces' cards."""
 
 
 @dataclass
 class Preview:
-    """How the window's picture is drawn. It never writes to the frame."""
+    """How a scene is drawn. It never writes to the frame."""
 
     preset: str = "arcface"
     margin: float = 0.0
-    mirrored: bool = True
+    mirrored: bool = False
     method: bool = False
-    """Show the method at work in place of the points."""
+    """Show the method at work in place of the contours."""
+    traces: Traces = field(default_factory=Traces)
 
-    def draw(
-        self,
-        picture: Picture,
-        faces: Sequence[Face],
-        *,
-        bar: str = "",
-        banner: str = "",
-        progress: float | None = None,
-        kept: Sequence[Array] | None = None,
-    ) -> Array:
-        """`banner` is written large at the top. `kept` are crops to show in the panel in place of the faces'."""
-        scale = min(LARGEST[0] / picture.width, LARGEST[1] / picture.height, 1.0)
-        scale = max(scale, min(SMALLEST[0] / picture.width, SMALLEST[1] / picture.height))
-        width, height = max(round(picture.width * scale), 1), max(round(picture.height * scale), 1)
-        bottom = max(height, SMALLEST[1])
-        canvas = np.empty((bottom + BAR_HEIGHT, max(width, SMALLEST[0]) + PANEL_WIDTH, 3), np.uint8)
-        x, y = (canvas.shape[1] - PANEL_WIDTH - width) // 2, (bottom - height) // 2
-        view, panel = canvas[y : y + height, x : x + width], canvas[:bottom, -PANEL_WIDTH:]
-        for rest in (canvas[:y], canvas[y + height :], canvas[:, :x], canvas[:, x + width :]):
-            if rest.size:
-                cv2.rectangle(rest, (0, 0), rest.shape[1::-1], DARK, cv2.FILLED)
-        image = picture.bgr(0, 0, picture.width, picture.height)
-        self._put(view, image if scale == 1 else cv2.resize(image, (width, height)))
-
-        if self.method:
-            for face in faces:
-                overlay.draw_method(view, face, scale=scale, mirrored=self.mirrored)
-        overlay.draw_faces(view, faces, scale=scale, mirrored=self.mirrored, points=not self.method)
-        if kept is not None:
-            self._draw_crops(panel, kept, [], max(len(kept), 3))
-        elif self.method and faces:
-            self._draw_maps(panel, max(faces, key=lambda face: face.size))
-        else:
-            crops = [align(picture, face, self.preset, margin=self.margin) for face in faces]
-            self._draw_crops(panel, crops, faces, len(faces))
-
-        if banner:
-            size = min(0.8, 0.8 * (canvas.shape[1] - PANEL_WIDTH - 2 * _GAP) / text_size(banner, 0.8)[0])
-            draw_text(
-                canvas, banner, (canvas.shape[1] - PANEL_WIDTH - text_size(banner, size)[0]) // 2, _GAP, size=size
-            )
-        if progress is not None:
-            canvas[bottom - 8 : bottom, : round(progress * (canvas.shape[1] - PANEL_WIDTH))] = STATE_COLOURS["tracked"]
-        draw_text(canvas[bottom:], bar, 4, 3, _GREY, 0.45)
+    def draw(self, scene: Scene, screen: tuple[int, int] | None = None) -> Array:
+        """`screen` is the width and height to fill; by default they suit the frame."""
+        width, height = screen or _window_size(scene.picture)
+        zoom = min(width / (SMALLEST[0] + PANEL_WIDTH), height / (SMALLEST[1] + BAR_HEIGHT))
+        right, bottom, gap = width - round(PANEL_WIDTH * zoom), height - round(BAR_HEIGHT * zoom), round(_GAP * zoom)
+        canvas = np.empty((height, width, 3), np.uint8)
+        fill(canvas, DARK)
+        self._draw_frame(canvas[:bottom, :right], scene)
+        _draw_guidance(canvas[:bottom, :right], scene, zoom)
+        header, panel = np.split(canvas[gap:bottom, right + gap : -gap], [round(_HEADER_HEIGHT * zoom)])
+        _draw_speed(header, scene, zoom)
+        self._draw_panel(panel, scene, zoom)
+        _draw_keys(canvas[bottom:], scene.keys, zoom)
         return canvas
 
-    def _put(self, place: Array, image: Array) -> None:
-        if self.mirrored:
-            cv2.flip(image, 1, place)
+    def _draw_frame(self, stage: Array, scene: Scene) -> None:
+        picture = scene.picture
+        viewport = Viewport(min(stage.shape[1] / picture.width, len(stage) / picture.height), self.mirrored)
+        width, height = (max(round(side * viewport.scale), 1) for side in (picture.width, picture.height))
+        image = stage[(len(stage) - height) // 2 :, (stage.shape[1] - width) // 2 :][:height, :width]
+        paste(image, picture.bgr(0, 0, picture.width, picture.height), self.mirrored)
+        for face in scene.faces:
+            if self.method:
+                draw_method(image, face, viewport)
+                draw_box(image, face, viewport)
+            else:
+                draw_face(image, face, viewport)
+
+    def _draw_panel(self, panel: Array, scene: Scene, zoom: float) -> None:
+        gap, largest = round(4 * zoom), sorted(scene.faces, key=attrgetter("size"), reverse=True)
+        if scene.crops is not None:
+            for cell, crop in zip(grid(panel, max(len(scene.crops), 3), 1.0, gap), scene.crops, strict=False):
+                paste(cell, crop, self.mirrored)
+        elif self.method and largest:
+            draw_method_panel(panel, largest[0], self.mirrored, zoom)
         else:
-            place[:] = image
+            cards = grid(panel, len(largest), CARD_SHAPE, gap)
+            for card, face in zip(cards, sorted(largest[: len(cards)], key=attrgetter("id")), strict=True):
+                crop = align(scene.picture, face, self.preset, size=card.shape[1], margin=self.margin)
+                draw_card(card, face.id, crop, self.traces.of(face.id), self.mirrored, zoom)
 
-    def _draw_crops(self, panel: Array, crops: Sequence[Array], faces: Sequence[Face], room: int) -> None:
-        """As large as leaves room for `room` of them."""
-        columns = 1
-        while columns * (len(panel) // (step := (PANEL_WIDTH - _GAP) // columns)) < room and step > 2 * _GAP:
-            columns += 1
-        for index, crop in enumerate(crops[: columns * (len(panel) // step)]):
-            x, y, side = _GAP + index % columns * step, _GAP + index // columns * step, step - _GAP
-            place = panel[y : y + side, x : x + side]
-            self._put(place, cv2.resize(crop, (side, side), interpolation=cv2.INTER_LINEAR))
-            if faces:
-                draw_text(place, str(faces[index].id), 0, 0, STATE_COLOURS[faces[index].state], 0.45)
 
-    def _draw_maps(self, panel: Array, face: Face) -> None:
-        if face.evidence is None:
-            return
-        maps = overlay.likelihood_pictures(face.evidence().likelihoods)
-        step = (PANEL_WIDTH - _GAP) // 3
-        draw_text(panel, f"likelihoods, face {face.id}", 4, _GAP, size=0.45)
-        y = 36
-        for name, points in _MAP_ROWS:
-            draw_text(panel, name, 4, y, _GREY, 0.4)
-            for column, point in enumerate(points[::-1] if self.mirrored else points):
-                place = panel[y + 20 :, _GAP + column * step :][: step - 4, : step - 4]
-                self._put(place, cv2.resize(maps[point], place.shape[:2], interpolation=cv2.INTER_NEAREST))
-            y += step + 24
-        draw_text(panel, "confidence regions", 4, y + 8, overlay.REGION, 0.45)
-        draw_text(panel, "acquiring triplet", 4, y + 30, STATE_COLOURS["reacquired"], 0.45)
+def _window_size(picture: Picture) -> tuple[int, int]:
+    """Room for the frame at its own size, if that lies between `SMALLEST` and `LARGEST`."""
+    scale = min(LARGEST[0] / picture.width, LARGEST[1] / picture.height, 1.0)
+    scale = max(scale, min(SMALLEST[0] / picture.width, SMALLEST[1] / picture.height))
+    width, height = max(picture.width * scale, SMALLEST[0]), max(picture.height * scale, SMALLEST[1])
+    zoom = min(width / SMALLEST[0], height / SMALLEST[1])
+    return round(width + PANEL_WIDTH * zoom), round(height + BAR_HEIGHT * zoom)
+
+
+def _draw_speed(header: Array, scene: Scene, zoom: float) -> None:
+    count, time = len(scene.faces), f"{scene.tracking_ms:.2f} ms"
+    draw_text(header, time, 0, 0, WHITE, 0.68 * zoom)
+    draw_text(header, "a frame", text_size(time, 0.68 * zoom)[0], round(7 * zoom), GREY, 0.42 * zoom)
+    rate = f" {scene.fps:.0f} fps    {count} face{'s' * (count != 1)}"
+    draw_text(header, rate, 0, round(28 * zoom), GREY, 0.45 * zoom)
+
+
+def _draw_guidance(stage: Array, scene: Scene, zoom: float) -> None:
+    gap, width = round(_GAP * zoom), stage.shape[1]
+    if scene.banner:
+        size = fitting_size(scene.banner, 0.8 * zoom, width - 2 * gap)
+        draw_text(stage, scene.banner, (width - text_size(scene.banner, size)[0]) // 2, gap, WHITE, size)
+    if scene.progress is not None:
+        fill(stage[-gap:, : round(scene.progress * width)], GREEN)
+
+
+def _draw_keys(bar: Array, keys: Sequence[tuple[str, str]], zoom: float) -> None:
+    size = fitting_size("      ".join(map("  ".join, keys)), 0.42 * zoom, bar.shape[1])
+    x, y = round(6 * zoom), (len(bar) - text_size("", size)[1]) // 2
+    for key, action in keys:
+        draw_text(bar, key, x, y, WHITE, size, plate=SLATE)
+        x += text_size(key, size)[0]
+        draw_text(bar, action, x, y, GREY, size)
+        x += text_size(f"{action} ", size)[0]

@@ -5,11 +5,18 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from livefeat.display.overlay import DARK, draw_text
+from livefeat.display.drawing import DARK, draw_text
 from livefeat.vision.landmarks import Array
 
 _GAP = 6
 _LABEL_HEIGHT = 20
+_THUMBNAIL_SIDE = 256
+
+
+def thumbnail(crop: Array) -> Array:
+    """A square picture, small enough to show among many."""
+    side = min(len(crop), _THUMBNAIL_SIDE)
+    return cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA)
 
 
 def contact_sheet(images: Sequence[Array], labels: Sequence[str] | None = None, columns: int = 5) -> Array:

@@ -1,21 +1,30 @@
 """`live` and `demo` on files, with a stand-in for the window."""
 
 import json
+import os
+import signal
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 import pytest
-from live_helpers import reading, wait_until
+from live_helpers import FakeWindow, reading, wait_until
 
 from livefeat import load_run
-from livefeat.app.live import LiveRun, dated_folder
+from livefeat.app.live import LiveRun, Saving, dated_folder
+from livefeat.app.printer import RecordPrinter
 from livefeat.cli.main import main
 from livefeat.crops.align import align
 from livefeat.exports.video_writer import VideoWriter
 from livefeat.runs.settings import Settings
 from livefeat.sources.playback import Playback
 from livefeat.sources.video import VideoFile
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")
@@ -25,18 +34,6 @@ def clip(sample_frames, tmp_path_factory):
         for index in range(25):
             video.add(sample_frames[40 + index], index / 25)
     return path
-
-
-class Keyboard:
-    """A window that takes its keys from a function."""
-
-    def __init__(self, keys):
-        self.keys, self.images = keys, []
-
-    def show(self, image):
-        if image is not None:
-            self.images.append(image)
-        return self.keys() or ""
 
 
 def test_the_demo_needs_no_screen_and_keeps_an_earlier_result(tmp_path, capsys):
@@ -52,11 +49,13 @@ def test_the_demo_needs_no_screen_and_keeps_an_earlier_result(tmp_path, capsys):
 def test_nothing_is_saved_unasked(clip, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     notes = []
-    live = LiveRun(Playback(VideoFile(clip)), Settings(), Keyboard(lambda: notes.append(live.note()) or "s"))
+    live = LiveRun(
+        Playback(VideoFile(clip)), Settings(), FakeWindow(lambda: notes.append(live.monitor.banner()) or "s")
+    )
     live.play()
     assert "Nothing is saved without --out DIR" in notes
     assert not list(tmp_path.iterdir())
-    assert main(["live", str(clip), "--record"]) == 1
+    assert main(["live", str(clip), "--record"]) == 2
 
 
 def test_each_run_has_its_own_folder(tmp_path):
@@ -65,8 +64,8 @@ def test_each_run_has_its_own_folder(tmp_path):
 
 def test_what_is_saved_is_not_mirrored(clip, tmp_path):
     keys = iter("s")
-    window = Keyboard(lambda: live.shown and next(keys, ""))
-    live = LiveRun(Playback(VideoFile(clip)), Settings(), window, out=tmp_path, record=True)
+    window = FakeWindow(lambda: live.monitor.newest and next(keys, ""))
+    live = LiveRun(Playback(VideoFile(clip)), Settings(), window, mirrored=True, saving=Saving(tmp_path, record=True))
     live.play()
     (folder,) = tmp_path.iterdir()
     frames = [frame.picture.bgr(0, 0, 640, 480) for frame in VideoFile(clip).frames()]
@@ -88,18 +87,128 @@ def test_what_is_saved_is_not_mirrored(clip, tmp_path):
     assert summary["frames"] + summary["dropped"] + summary["unsaved"] == 25
 
 
-def test_a_stuck_window_and_disk_do_not_hold_the_tracker_back(clip):
-    source, written = Playback(VideoFile(clip)), []
+def test_a_stuck_window_and_disk_do_not_hold_the_tracker_back(clip, tmp_path, monkeypatch):
+    def stuck(*_):
+        wait_until(lambda: live.loop.frames + live.loop.dropped == 25)
 
-    def stuck():
-        wait_until(lambda: live.stats.frames + live.dropped == 25)
+    monkeypatch.setattr(LiveRun, "_save", stuck)
+    live = LiveRun(Playback(VideoFile(clip)), Settings(), FakeWindow(stuck), saving=Saving(tmp_path))
+    live.play()
+    assert live.monitor.newest.frame.index == 24
 
-    window = Keyboard(stuck)
-    live = LiveRun(source, Settings(), window)
-    live.run(lambda frame, _: stuck() or written.append(frame.index))
-    assert live.shown.frame.index == written[-1] == 24
-    assert len(window.images) <= 3
-    assert len(written) + live.stats.unsaved == live.stats.frames
+
+def test_a_stuck_window_costs_the_saved_run_nothing(clip, tmp_path):
+    window = FakeWindow(lambda: wait_until(lambda: live.loop.frames == 25) and "")
+    live = LiveRun(VideoFile(clip), Settings(), window, saving=Saving(tmp_path))
+    live.play()
+    assert len(window.images) <= 4 and len(list(load_run(live.writer.folder))) == 25
+
+
+def test_keys_step_reacquire_and_loop(clip):
+    def index():
+        return live.monitor.newest.frame.index if live.monitor.newest else -1
+
+    def presses():
+        for frame, key in enumerate("...r"):
+            yield key
+            while index() < frame:
+                yield ""
+            yield from [""] * 3
+            assert index() == frame
+        assert live.monitor.newest.faces[0].state != "tracked" and live.monitor.newest.faces[0].id == 1
+        yield from ("l", "space")
+        while index() < 27:
+            yield ""
+        yield "q"
+
+    source, keys = Playback(VideoFile(clip)), presses()
+    source.paused = True
+    live = LiveRun(source, Settings(), FakeWindow(lambda: next(keys, "")))
+    live.play()
+    assert index() >= 27
+
+
+@pytest.mark.parametrize(
+    ("arguments", "mirrored"),
+    [([], True), (["0", "--no-mirror"], False), (["a.mp4"], False), (["a.mp4", "--mirror"], True)],
+)
+def test_only_a_camera_is_mirrored_by_default(clip, monkeypatch, arguments, mirrored):
+    runs = []
+    monkeypatch.setattr("livefeat.cli.live.open_source", lambda *_, **__: VideoFile(clip))
+    monkeypatch.setattr(LiveRun, "play", lambda run: runs.append(run))
+    assert main(["live", *arguments, "--no-window"]) == 0
+    assert runs[0].monitor.preview.mirrored == mirrored
+
+
+@pytest.fixture(scope="module")
+def piped(clip):
+    """The clip in a container that can be read from a pipe."""
+    with av.open(str(clip)) as source, av.open(str(clip.with_suffix(".mkv")), "w") as output:
+        stream = output.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux(video=0):
+            if packet.size:
+                packet.stream = stream
+                output.mux(packet)
+    return clip.with_suffix(".mkv")
+
+
+def live_json(*arguments, **options):
+    words = [sys.executable, "-m", "livefeat", "live", *map(str, arguments), "--json", "--no-window"]
+    return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+
+
+def test_a_pipe_in_gives_records_out_and_saves_nothing(piped, tmp_path):
+    process = live_json("-", stdin=subprocess.PIPE, cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(ROOT)})
+    printed, _ = process.communicate(piped.read_bytes(), timeout=60)
+    records = [json.loads(line) for line in printed.splitlines()]
+    assert process.returncode == 0 and not list(tmp_path.iterdir())
+    assert records[-1]["frame"] == 24 and [face["id"] for face in records[-1]["faces"]] == [1]
+
+
+def test_with_out_the_printed_records_are_the_saved_ones(clip, tmp_path, capfd):
+    assert main(["live", str(clip), "--json", "--no-window", "--out", str(tmp_path)]) == 0
+    (saved,) = tmp_path.glob("*/track.jsonl")
+    printed = capfd.readouterr().out.splitlines()
+    assert printed and set(printed) <= set(saved.read_text().splitlines())
+
+
+def test_a_closed_pipe_ends_the_run_quietly(clip):
+    with live_json(clip, "--loop") as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert process.wait(60) == 0
+        assert b"Error" not in process.stderr.read()
+
+
+def test_a_reader_that_never_reads_holds_nothing_back(clip, monkeypatch):
+    monkeypatch.setattr("livefeat.app.printer.BACKLOG", 4)
+    reading_again = threading.Event()
+    monkeypatch.setattr(RecordPrinter, "_send", lambda *_: reading_again.wait(60))
+    with RecordPrinter(drop=True) as printer:
+        live = LiveRun(VideoFile(clip), Settings(), None, printer=printer)
+        live.play()
+        reading_again.set()
+    assert live.loop.frames == 25 and printer.dropped >= 20
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_closing_the_terminal_finishes_the_run_and_its_recording(clip, tmp_path):
+    ours, theirs = os.openpty()
+    words = [sys.executable, "-m", "livefeat", "live", clip, "--loop", "--no-window", "--out", tmp_path, "--record"]
+    with subprocess.Popen(
+        words, stdin=theirs, stdout=theirs, stderr=theirs, env={**os.environ, "TERM": "xterm"}
+    ) as run:
+        try:
+            os.close(theirs)
+            while not list(tmp_path.glob("*/crops/*/*.jpg")):
+                os.read(ours, 1 << 16)
+            os.close(ours)
+            run.send_signal(signal.SIGHUP)
+            assert run.wait(60) == 0
+        finally:
+            run.kill()
+    (folder,) = tmp_path.iterdir()
+    assert len(list(VideoFile(folder / "annotated.mp4").frames())) == len(list(load_run(folder))) > 0
 
 
 def test_a_file_is_played_at_its_own_speed(clip):

@@ -1,112 +1,108 @@
-import io
+"""The overlay, the window's picture and the contact sheet."""
+
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from rich.console import Console
 
 from livefeat.crops.align import align
-from livefeat.display import overlay
-from livefeat.display.console import Dashboard, Rate, Status, panel, plain_line, say
-from livefeat.display.preview import BAR_HEIGHT, PANEL_WIDTH, Preview
+from livefeat.display import drawing, overlay
+from livefeat.display.cards import CARD_SHAPE, TRACE_SECONDS, Traces, draw_card, grid
+from livefeat.display.preview import BAR_HEIGHT, PANEL_WIDTH, Preview, Scene
 from livefeat.display.sheet import contact_sheet
-from livefeat.vision.face import Evidence
+from livefeat.vision.face import Openness, Pose
 from livefeat.vision.picture import ArrayPicture
 
-
-@pytest.fixture
-def status(sample_truth):
-    return Status(1200, 3, 1100, sample_truth.faces(150), {"detect": 0.0004}, 0.25, "[red]note")
-
-
-def test_text_is_printed_as_typed_and_cannot_steer_the_terminal(capsys):
-    say("[bold]José :smile: 李雷\x1b[2J\n" + "x" * 200)
-    assert capsys.readouterr().out == "[bold]José :smile: 李雷\\x1b[2J\\n" + "x" * 200 + "\n"
-
-
-def test_the_rate_is_the_recent_one():
-    rate = Rate(window=2)
-    for second in range(10):
-        rate.update(100 * second, second)
-    assert [rate.update(900 + 10 * step, 9 + step) for step in (1, 2, 3)] == [55, 10, 10]
-
-
-def test_a_plain_line_holds_everything(status):
-    assert plain_line("clip", status, 30.0, 3725) == (
-        "clip: 25%, 1:02:05 left, 30.0 fps, 1,200 frames, 3 dropped, 1,100 crops, detect 0.40 ms, face 1 acquired, "
-        "[red]note"
-    )
-
-
-def test_the_panel_holds_everything(status):
-    console = Console(file=io.StringIO(), width=80)
-    console.print(panel("[bold].mp4", status, 30.0, 65))
-    for part in ("[bold].mp4", "30.0 fps", "3 dropped", "1,100 crops", "0.40 ms", "1:05 left", "6/12", "[red]note"):
-        assert part in console.file.getvalue()
-
-
-def test_without_a_terminal_there_are_plain_lines(status, capsys):
-    with Dashboard("clip", lambda: status):
-        pass
-    printed = capsys.readouterr()
-    assert printed.out == ""
-    assert printed.err.startswith("clip: 25%") and "\x1b" not in printed.err
+BLACK = ArrayPicture(np.zeros((480, 640, 3), np.uint8))
 
 
 def test_hidden_points_look_different(sample_truth):
     (face,) = sample_truth.faces(150)
-    image = np.zeros((480, 640, 3), np.uint8)
-    overlay.draw_faces(image, [face])
     x, y = face.points.round().astype(int).T
-    _, green, red = image[y, x].T.astype(int)
+    _, green, red = overlay.annotated(BLACK, [face])[y, x].T.astype(int)
     assert ((red > 2 * green) == ~face.visible).all()
+
+
+def test_contours_pass_through_every_landmark_and_keep_a_circle_round():
+    angles = np.linspace(0, 2 * np.pi, 68)
+    landmarks = 100 * np.column_stack((np.cos(4 * angles), np.sin(4 * angles)))
+    curves = overlay.contours(landmarks)
+    assert np.linalg.norm(landmarks[:, None] - np.concatenate(curves), axis=2).min(axis=1).max() < 1e-9
+    assert abs(np.linalg.norm(curves[0], axis=1) - 100).max() < 0.5  # straight lines would be 1.6 off
+
+
+def test_landmarks_are_drawn_where_a_face_has_them(sample_truth):
+    (face,) = sample_truth.faces(0)
+    landmarks = np.column_stack((np.linspace(20, 600, 68), np.full(68, 470)))
+    assert not overlay.annotated(BLACK, [face])[470].any()
+    assert overlay.annotated(BLACK, [replace(face, landmark_source=landmarks)])[470, 20:150].all()
+
+
+@pytest.mark.parametrize(
+    ("pose", "axes"),
+    [
+        (Pose(0, 0, 0), [(1, 0), (0, -1), (0, 0)]),
+        (Pose(90, 0, 0), [(0, 0), (0, -1), (1, 0)]),
+        (Pose(0, 90, 0), [(1, 0), (0, 0), (0, -1)]),
+        (Pose(90, 0, 90), [(0, 0), (1, 0), (0, 1)]),
+    ],
+)
+def test_the_axes_follow_the_pose(pose, axes):
+    np.testing.assert_allclose(overlay.pose_axes(pose), axes, atol=1e-9)
+
+
+def test_a_name_is_written_beside_its_id(sample_truth):
+    faces = sample_truth.faces(60)
+    plain = overlay.annotated(BLACK, faces)
+    assert (overlay.annotated(BLACK, faces, {2: "José"}) == plain).all()
+    assert (overlay.annotated(BLACK, faces, {1: "José 李雷"}) != plain).any()
 
 
 def test_the_preview_is_mirrored_and_its_text_is_not(sample_frames, sample_truth):
     (face,) = sample_truth.faces(60)
     picture = ArrayPicture(sample_frames[60])
-    plain, mirrored = (Preview(mirrored=flag).draw(picture, [face], bar="keys") for flag in (False, True))
+    scene = Scene(picture, [face], keys=[("q", "quit")])
+    plain, mirrored = (Preview(mirrored=flag).draw(scene) for flag in (False, True))
     assert (mirrored[470:480, :640] == sample_frames[60][470:, ::-1]).all()
-    x, y = face.points[6].round().astype(int)
-    assert tuple(mirrored[y, 639 - x]) == tuple(plain[y, x]) == overlay.STATE_COLOURS["acquired"]
-    left, top, right, _ = face.box
-    width, height = overlay.text_size("1 acquired", 0.45)
-    labels = (
-        image[int(top) - height : int(top), int(x) :][:, :width]
-        for image, x in ((plain, left), (mirrored, 639 - right))
-    )
-    assert np.array_equal(*labels)
+    x, y = face.points[1].round().astype(int)
+    assert tuple(mirrored[y, 639 - x]) == tuple(plain[y, x]) == drawing.WHITE
+    left, top, right, _ = map(round, face.box)
+    assert np.array_equal(plain[top - 16 : top, left:][:, :60], mirrored[top - 16 : top, 639 - right :][:, :60])
     assert (plain[-BAR_HEIGHT:] == mirrored[-BAR_HEIGHT:]).all()
-    assert plain[8:168, -168:-8].mean() == pytest.approx(align(picture, face).mean(), abs=3)
+    crop = align(picture, face, size=PANEL_WIDTH - 16)[30:]
+    assert (plain[92:, 648:][: len(crop), : PANEL_WIDTH - 16] == crop).all()
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (90, 2000), (2160, 3840), (1280, 720)])
-@pytest.mark.parametrize("method", [False, True])
-def test_any_frame_fits_with_any_number_of_faces_anywhere(sample_truth, shape, method):
-    rng = np.random.default_rng(0)
+def test_any_frame_fits_any_screen_with_any_number_of_faces_anywhere(sample_truth, shape):
     (face,) = sample_truth.faces(0)
-    faces = []
-    for shift in rng.uniform(-600, 600, (40, 2)):
-        points = face.points + shift
-        regions = points[:, None] + ((-5, -5), (5, -5), (5, 5), (-5, 5))
-        evidence = Evidence(regions, rng.random((12, 5, 5)), points[[1, 4]])
-        faces.append(replace(face, points=points, evidence=lambda evidence=evidence: evidence))
-    canvas = Preview(method=method).draw(ArrayPicture(np.zeros(shape, np.uint8)), faces, banner="long " * 40)
-    assert 480 <= len(canvas) - BAR_HEIGHT <= 720 and 640 <= canvas.shape[1] - PANEL_WIDTH <= 1280
+    shifts = np.random.default_rng(0).uniform(-600, 600, (40, 2))
+    faces = [replace(face, id=number, points=face.points + shift) for number, shift in enumerate(shifts, 1)]
+    scene = Scene(ArrayPicture(np.zeros(shape, np.uint8)), faces, banner="long " * 40, progress=0.0)
+    height, width, _ = Preview().draw(scene).shape
+    assert 480 < height <= 768 and 640 < width <= 1600
+    assert Preview().draw(scene, (600, 1024)).shape == (1024, 600, 3)
 
 
-@pytest.mark.parametrize("mirrored", [False, True])
-def test_a_likelihood_map_is_drawn_where_its_region_is(sample_truth, mirrored):
-    (face,) = sample_truth.faces(0)
-    regions = np.tile(((100.0, 100.0), (150.0, 100.0), (150.0, 150.0), (100.0, 150.0)), (12, 1, 1))
-    maps = np.zeros((12, 5, 5))
-    maps[:, 1, 3] = 1
-    image = np.zeros((480, 640, 3), np.uint8)
-    overlay.draw_method(
-        image, replace(face, evidence=lambda: Evidence(regions, maps, face.points[:3])), mirrored=mirrored
-    )
-    inside = (image[:, ::-1] if mirrored else image)[105:150:10, 105:150:10, 1]
-    assert np.argwhere(inside > 200).tolist() == [[1, 3]]
+@pytest.mark.parametrize(("count", "shown"), [(0, 0), (1, 1), (12, 12), (500, 24)])
+def test_cards_never_overlap(count, shown):
+    panel = np.zeros((418, 184), int)
+    cards = grid(panel, count, CARD_SHAPE, 4)
+    for card in cards:
+        card += 1
+    assert len(cards) == shown and panel.max() <= 1 and len({card.shape for card in cards}) <= 1
+
+
+def test_a_blink_is_a_dip_in_the_trace_until_it_is_old(sample_truth):
+    (face,), traces = sample_truth.faces(0), Traces()
+    for index in range(200):
+        eyes = 0.0 if index == 149 else 0.3
+        traces.add(index / 25, [replace(face, eye_openness=eyes, openness=Openness(eyes, eyes, 0.0))])
+    card = np.zeros((100, 60, 3), np.uint8)
+    draw_card(card, 1, np.zeros((112, 112, 3), np.uint8), traces.of(1), mirrored=False, zoom=1.0)
+    assert np.flatnonzero(card[75, :, 0] > 150).mean() == pytest.approx(30, abs=1.5)
+    traces.add(8 + TRACE_SECONDS, [])
+    assert not len(traces.of(1))
 
 
 def test_a_contact_sheet_holds_every_crop():

@@ -1,62 +1,56 @@
-"""Gathers good crops from a video or camera, and keeps each person's apart."""
+"""Gathers good crops from a video or camera, and keeps each track's apart until it is known whose they are."""
 
 import math
-from collections import Counter, deque
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass
 
 import numpy as np
 
+from livefeat.app.enroll.checks import is_crowded, lone_face
+from livefeat.app.enroll.manifest import Framing
 from livefeat.app.enroll.select import Candidate, candidate_of, thin
-from livefeat.app.enroll.store import Framing
-from livefeat.crops.align import crop_matrix
 from livefeat.crops.quality import assess
 from livefeat.sources.frame import Frame
+from livefeat.tracking.people import Grouping
 from livefeat.vision.face import Face
-from livefeat.vision.geometry import transform
 
-POOL_SIZE = 120
-"""The most candidates held for one person, so that memory does not grow with the recording."""
+POOL_SIZE, MOST_CANDIDATES = 120, 1000
+"""The most candidates held for one track and for all, so that memory does not grow with the recording."""
 MOMENT_SECONDS = 0.1
 """Of the frames within this time, only the best is held."""
-GONE_SECONDS = 6.0
-"""Longer than the tracker keeps an id for someone out of sight."""
-GUARDS = {"occlusion": 0.4, "eyes": 0.15, "unsteady": 0.1}
-"""Seconds before and after a fault that are refused with it. A hand is in the crop before it covers a point, lids are
-half down before they are shut, and an id is least certain where it begins and ends."""
+GUARDS = {"occlusion": 0.4, "blended": 0.3, "eyes": 0.15, "unsteady": 0.1}
+"""Seconds before and after a fault that are refused with it. A hand is in the crop before it covers a point, a
+cross-fade starts faintly, lids are half down before they are shut, and a track is least certain at its ends."""
 OPEN_SHARE = 0.75
 """The share of a person's own usual eye openness under which their eyes count as closing."""
 
 _LONGEST_GUARD = max(GUARDS.values())
 
 
-@dataclass(eq=False)
-class Person:
-    """What is known of one id."""
+class TrackCrops:
+    """What one track has given."""
 
-    id: int
-    first: float
-    side: str
-    """Where in the frame they appeared."""
-    last: float = -math.inf
-    frames: int = 0
-    followed: int = 0
-    """Frames in which they were alone in view, or picked."""
-    passed: int = 0
-    failures: Counter[str] = field(default_factory=Counter)
-    pool: list[Candidate] = field(default_factory=list)
-    _waiting: deque[tuple[float, Candidate]] = field(default_factory=deque)
-    _guarded: dict[str, float] = field(default_factory=dict)
-    _openness: deque[float] = field(default_factory=lambda: deque(maxlen=1000))
+    def __init__(self, face: Face, frame: Frame) -> None:
+        self.number, self.person = face.track, face.id
+        self.first, self.last = frame.time, -math.inf
+        third = int(3 * face.points[:, 0].mean() / frame.picture.width)
+        self.side = ("left", "middle", "right")[min(max(third, 0), 2)]
+        self.frames = self.alone = self.passed = 0
+        self.failures: Counter[str] = Counter()
+        self.pool: list[Candidate] = []
+        self._waiting: deque[tuple[float, Candidate]] = deque()
+        self._guarded_until: dict[str, float] = {}
+        self._openness: deque[float] = deque(maxlen=1000)
 
     def guard(self, check: str, time: float) -> None:
         """Refuse the frames around a fault."""
-        self._guarded[check] = time + GUARDS[check]
+        self._guarded_until[check] = time + GUARDS[check]
         while self._waiting and self._waiting[-1][0] > time - GUARDS[check]:
             self._waiting.pop()
             self.failures[check] += 1
 
     def guarded(self, time: float) -> tuple[str, ...]:
-        return tuple(check for check, until in self._guarded.items() if time < until)
+        return tuple(check for check, until in self._guarded_until.items() if time < until)
 
     def offer(self, candidate: Candidate, time: float) -> None:
         self._openness.append(candidate.crop.scores["eye_openness"])
@@ -81,79 +75,93 @@ class Person:
         closing = OPEN_SHARE * np.percentile(self._openness, 75)
         return [candidate for candidate in self.pool if candidate.crop.scores["eye_openness"] >= closing]
 
-    def forget_crops(self) -> None:
-        self.pool.clear()
-        self._openness.clear()
+
+@dataclass
+class Person:
+    id: int
+    tracks: list[TrackCrops]
+    """In the order of their starts."""
+
+    def __str__(self) -> str:
+        first, last = self.tracks[0], max(track.last for track in self.tracks)
+        return f"face {self.id}, from {first.first:.1f} to {last:.1f} s, first at the {first.side}"
+
+    @property
+    def frames(self) -> int:
+        return sum(track.frames for track in self.tracks)
+
+    @property
+    def alone(self) -> int:
+        """Frames in which any other face was in the background."""
+        return sum(track.alone for track in self.tracks)
+
+    def candidates(self) -> list[Candidate]:
+        return [candidate for track in self.tracks for candidate in track.candidates()]
 
 
 class Collector:
-    """Follows the `picked` id, or else whoever is alone in view."""
-
-    def __init__(self, source: str, framing: Framing, picked: int | None = None) -> None:
-        self.picked = picked
-        self.frames = 0
-        self.people: dict[int, Person] = {}
-        self.kept: Person | None = None
-        """Someone whose crops are held on to when they have gone, as are those of `longest`."""
-        self.longest: Person | None = None
-        """The person followed in the most frames; of equals, the first."""
-        self.unfollowed: Counter[str] = Counter()
-        """The frames in which nobody was followed, by cause."""
+    def __init__(self, source: str, framing: Framing) -> None:
+        self.frames = self.empty_frames = 0
         self._source, self._framing = source, framing
-        self._recent: dict[int, Person] = {}
-        self._before = -math.inf
+        self._tracks: dict[int, TrackCrops] = {}
+        self._in_view: list[TrackCrops] = []
+        self._holders: list[TrackCrops] = []
+        """The tracks that hold candidates."""
 
-    def see(self, frame: Frame, faces: list[Face]) -> tuple[Face | None, tuple[str, ...]]:
-        """Take in the next frame. Returns the face followed, and the checks that the frame failed."""
-        self._note_people(frame, faces)
-        picked = self.picked
-        wanted = [face for face in faces if picked in (None, face.id)]
-        if len(wanted) != 1:
-            cause = "several" if wanted else "other" if faces else "no_face"
-            self.unfollowed[cause] += 1
-            return None, (cause,)
-        face = wanted[0]
-        person = self.people[face.id]
-        person.followed += 1
-        if self.longest is None or person.followed > self.longest.followed:
-            self.longest = person
-
-        quality = assess(frame.picture, face)
-        for check in GUARDS.keys() & quality.failed:
-            person.guard(check, frame.time)
-        failed = quality.failed or person.guarded(frame.time)
-        if not failed and any(self._intrudes(other, face) for other in faces if other is not face):
-            failed = ("crowded",)
-        person.failures.update(failed)
-        if not failed:
-            person.offer(candidate_of(frame.picture, face, quality, self._framing, self._source, frame), frame.time)
-        return face, failed
+    def add(self, frame: Frame, faces: list[Face]) -> dict[int, tuple[str, ...]]:
+        """Take in the next frame. Returns the checks that each face failed, by id."""
+        self.frames += 1
+        self.empty_frames += not faces
+        self._follow(frame, faces)
+        if alone := lone_face(faces):
+            self._tracks[alone.track].alone += 1
+        failures = {face.id: self._judge(frame, face, faces) for face in faces}
+        self._share_room()
+        return failures
 
     def finish(self) -> None:
-        for person in self._recent.values():
-            person.settle(math.inf)
+        for track in self._in_view:
+            track.settle(math.inf)
 
-    def _note_people(self, frame: Frame, faces: list[Face]) -> None:
-        self.frames += 1
+    def people(self, grouping: Grouping | None = None) -> dict[int, Person]:
+        """By id: as the tracker gave them on the way, or as `grouping` has them."""
+        tracks = defaultdict(list)
+        for track in self._tracks.values():
+            tracks[grouping.person_of_track[track.number] if grouping else track.person].append(track)
+        return {person: Person(person, theirs) for person, theirs in tracks.items()}
+
+    def _follow(self, frame: Frame, faces: list[Face]) -> None:
+        before, self._in_view = self._in_view, []
         for face in faces:
-            if face.id not in self.people:
-                third = int(3 * face.points[:, 0].mean() / frame.picture.width)
-                self.people[face.id] = Person(face.id, frame.time, ("left", "middle", "right")[min(max(third, 0), 2)])
-            self._recent[face.id] = person = self.people[face.id]
-            if person.last < self._before:
-                person.guard("unsteady", frame.time)
-            person.last = frame.time
-            person.frames += 1
-        for person in list(self._recent.values()):
-            if person.last == self._before < frame.time:
-                person.guard("unsteady", person.last)
-            person.settle(frame.time)
-            if frame.time - person.last > GONE_SECONDS and person not in (self.longest, self.kept):
-                self._recent.pop(person.id).forget_crops()
-        self._before = frame.time
+            if face.track not in self._tracks:
+                self._tracks[face.track] = TrackCrops(face, frame)
+            track = self._tracks[face.track]
+            if track not in before:
+                track.guard("unsteady", frame.time)
+            track.person, track.last = face.id, frame.time
+            track.frames += 1
+            track.settle(frame.time)
+            self._in_view.append(track)
+        for track in before:
+            if track not in self._in_view:
+                track.guard("unsteady", track.last)
+                track.settle(math.inf)
+        self._holders = [track for track in dict.fromkeys((*self._holders, *before)) if track.pool]
 
-    def _intrudes(self, other: Face, face: Face) -> bool:
-        """Whether some of another face would be in this one's crop."""
-        matrix, side = crop_matrix(face.points, self._framing.preset, self._framing.size, self._framing.margin)
-        inside = transform(matrix, other.points)
-        return bool(((inside >= 0) & (inside < side)).all(axis=1).any())
+    def _judge(self, frame: Frame, face: Face, faces: list[Face]) -> tuple[str, ...]:
+        track, quality = self._tracks[face.track], assess(frame.picture, face)
+        for check in GUARDS:
+            if check in quality.failed:
+                track.guard(check, frame.time)
+        failed = quality.failed or track.guarded(frame.time)
+        if not failed and is_crowded(face, faces, self._framing):
+            failed = ("crowded",)
+        track.failures.update(failed)
+        if not failed:
+            track.offer(candidate_of(frame.picture, face, quality, self._framing, self._source, frame), frame.time)
+        return failed
+
+    def _share_room(self) -> None:
+        """Past the limit, each track keeps candidates in proportion to its length."""
+        for _ in range(sum(len(track.pool) for track in self._holders) - MOST_CANDIDATES):
+            thin(max(self._holders, key=lambda track: len(track.pool) / track.frames).pool)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from statistics import median
 from typing import NamedTuple
 
+from livefeat.app.enroll.checks import CHECKS
 from livefeat.crops.quality import GOOD_EYE_DISTANCE, eye_distance
 from livefeat.vision.face import Face, Pose
 
@@ -15,20 +16,6 @@ PATIENCE_SECONDS = 3.5
 HINT_SECONDS = 0.7
 """A hint is given for what fails in most frames of this time, so that a blink does not bring one up."""
 
-HINTS = {
-    "no_face": "Look at the camera",
-    "several": "Several people are in view: waiting until one is alone",
-    "other": "Waiting for the chosen person",
-    "crowded": "Move apart from the others",
-    "size": "Come closer",
-    "framing": "Move to the middle of the picture",
-    "dark": "More light on your face, please",
-    "bright": "Too much light: move away from it",
-    "occlusion": "Uncover your face",
-    "pose": "Turn back toward the camera a little",
-    "sharpness": "Hold still",
-    "eyes": "Keep your eyes open",
-}
 LAST_PROMPT = "Smile, or say something"
 
 
@@ -55,7 +42,7 @@ class Guide:
 
     def __init__(self) -> None:
         self.step = 0
-        self.prompt = HINTS["no_face"]
+        self.hint = CHECKS["no_face"].hint
         self._held = self._waited = 0.0
         self._before: float | None = None
         self._faults: deque[tuple[float, str]] = deque()
@@ -78,11 +65,11 @@ class Guide:
         self._faults.append((time, failed[0] if failed else ""))
         while self._faults[0][0] < time - HINT_SECONDS:
             self._faults.popleft()
-        counts = Counter(fault for _, fault in self._faults if fault in HINTS)
+        counts = Counter(fault for _, fault in self._faults if fault and CHECKS[fault].hint)
         if 2 * counts.total() > len(self._faults):
-            self.prompt = HINTS[counts.most_common(1)[0][0]]
+            self.hint = CHECKS[counts.most_common(1)[0][0]].hint
         elif face and not failed:
-            self.prompt = LAST_PROMPT if self.done else STEPS[self.step].prompt
+            self.hint = LAST_PROMPT if self.done else STEPS[self.step].prompt
 
     def _advance(self, face: Face, elapsed: float) -> None:
         met = STEPS[self.step].met(face, self._ahead)

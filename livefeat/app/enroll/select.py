@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from livefeat.app.enroll.store import Crop, Framing
+from livefeat.app.enroll.manifest import Crop, Framing
 from livefeat.crops.align import align, crop_matrix
 from livefeat.crops.quality import Quality, face_patch
 from livefeat.runs.crops import encode_image
@@ -18,18 +18,20 @@ from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import ArrayPicture, Picture
 
 NEAR_IDENTICAL = 0.11
-"""The distance between two looks under which a second crop adds nothing."""
+"""The distance between two appearances under which a second crop adds nothing."""
 SHORTEST_GAP = 0.2
 """The least time between two crops of one recording, in seconds."""
 
 
 @dataclass(slots=True, eq=False)
 class Candidate:
+    """A crop that passed every check."""
+
     crop: Crop
-    look: Array
+    appearance: Array
 
 
-def look_of(crop: Crop, image: Array) -> Array:
+def appearance_of(crop: Crop, image: Array) -> Array:
     """A vector that moves with expression, gaze, pose and light, and hardly with noise or compression."""
     patch = face_patch(ArrayPicture(image), transform(crop.matrix, crop.points))
     small = cv2.resize(patch.astype(np.float32), (20, 21), interpolation=cv2.INTER_AREA)
@@ -44,16 +46,24 @@ def candidate_of(
     """`frame` is None for a photo."""
     image = align(picture, face, framing.preset, size=framing.size, margin=framing.margin)
     matrix, _ = crop_matrix(face.points, framing.preset, framing.size, framing.margin)
-    index, time = (frame.index, frame.time) if frame else (None, None)
-    data = encode_image(image, framing.format, framing.quality)
-    crop = Crop(data, source, index, time, face.points.copy(), matrix, face.pose, quality.score, quality.measures)
-    return Candidate(crop, look_of(crop, image))
+    crop = Crop(
+        data=encode_image(image, framing.format, framing.quality),
+        source=source,
+        frame=frame.index if frame else None,
+        time=frame.time if frame else None,
+        points=face.points.copy(),
+        matrix=matrix,
+        pose=face.pose,
+        score=quality.score,
+        scores=quality.measures,
+    )
+    return Candidate(crop, appearance_of(crop, image))
 
 
 def thin(pool: list[Candidate]) -> None:
     """Remove the worse of the two candidates that look most alike."""
-    looks = np.array([candidate.look for candidate in pool])
-    products = looks @ looks.T
+    appearances = np.array([candidate.appearance for candidate in pool])
+    products = appearances @ appearances.T
     squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
     np.fill_diagonal(squares, np.inf)
     pool.remove(min((pool[index] for index in divmod(squares.argmin(), len(pool))), key=lambda c: c.crop.score))
@@ -62,27 +72,27 @@ def thin(pool: list[Candidate]) -> None:
 def choose(
     candidates: Sequence[Candidate], count: int, held: Sequence[Array] = (), deleted: Sequence[Crop] = ()
 ) -> list[Candidate]:
-    """Up to `count` candidates, in their own order, none near-identical to another or to a look in `held`.
+    """Up to `count` candidates, in their own order, none near-identical to another or to an appearance in `held`.
 
-    The best comes first. Each next one is the farthest from all before it, in look and in time, with a bias toward
-    quality. What the user has `deleted` before comes last.
+    The best comes first. Each next one is the farthest from all before it, in appearance and in time, with a bias
+    toward quality. What the user has `deleted` before comes last.
     """
     if not candidates:
         return []
-    looks = np.array([candidate.look for candidate in candidates])
+    appearances = np.array([candidate.appearance for candidate in candidates])
     times = np.array([np.nan if candidate.crop.time is None else candidate.crop.time for candidate in candidates])
     merit = np.array([candidate.crop.score for candidate in candidates]) ** 2
     merit[[any(_same_moment(candidate.crop, crop) for crop in deleted) for candidate in candidates]] *= 0.01
     even_gap = max((times.max() - times.min()) / count, SHORTEST_GAP) if np.isfinite(times).all() else 1.0
-    distance, gap = np.full(len(looks), 1.0), np.full(len(looks), np.inf)
-    for look in held:
-        distance = np.minimum(distance, np.linalg.norm(looks - look, axis=1))
+    distance, gap = np.full(len(appearances), 1.0), np.full(len(appearances), np.inf)
+    for appearance in held:
+        distance = np.minimum(distance, np.linalg.norm(appearances - appearance, axis=1))
     chosen: list[int] = []
     while len(chosen) < count and (allowed := (distance >= NEAR_IDENTICAL) & (gap >= SHORTEST_GAP - 1e-6)).any():
         gain = merit * distance * (1 + np.minimum(gap / even_gap, 1.0))
         best = int(np.where(allowed, gain, -1).argmax())
         chosen.append(best)
-        distance = np.minimum(distance, np.linalg.norm(looks - looks[best], axis=1))
+        distance = np.minimum(distance, np.linalg.norm(appearances - appearances[best], axis=1))
         gap = np.fmin(gap, abs(times - times[best]))
     return [candidates[index] for index in sorted(chosen)]
 

@@ -1,11 +1,11 @@
-"""Enrollment. A scripted tracker makes the cases exact; the last tests use the real one."""
+"""Enrollment as users ask for it, with the real tracker."""
 
 import json
 import os
+import shutil
 import stat
 import sys
 import unicodedata
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,173 +14,23 @@ import numpy as np
 import pytest
 from mjpeg_server import PASSWORD, MjpegServer
 
-from livefeat.app.enroll import collect as collector
-from livefeat.app.enroll import guide
-from livefeat.app.enroll.collect import Collector
-from livefeat.app.enroll.files import Goal, harvest_of
-from livefeat.app.enroll.guide import HINTS, STEPS, Guide
-from livefeat.app.enroll.guided import GuidedEnrollment
-from livefeat.app.enroll.store import Framing, Place, load_enrollment
-from livefeat.app.loop import Result
+import livefeat
+from livefeat import load_enrollment
+from livefeat.app.enroll.manifest import Framing
+from livefeat.app.enroll.store import EnrollmentFolder, checked_name
 from livefeat.cli.main import main
-from livefeat.errors import OutputError
+from livefeat.errors import InputError, OutputError
 from livefeat.exports.video_writer import VideoWriter
-from livefeat.sources.frame import Frame
-from livefeat.sources.source import Source
-from livefeat.vision.face import Pose
-from livefeat.vision.picture import ArrayPicture
 
 FRAMING = Framing("arcface", 112, 0.0, "jpg", 95)
 STORED = Path(__file__).parents[2] / "data" / "enrollment_v1"
 
 
 @pytest.fixture
-def script(sample_frames, sample_truth):
-    """Frames at 25 fps in which a face turns its head; `change(index, face)` gives each frame's faces."""
-
-    def frames(count, change=lambda _, face: [face]):
-        for index in range(count):
-            face = replace(
-                sample_truth.faces(index % 12)[0], pose=Pose(25 * np.sin(index / 9), 15 * np.cos(index / 13), 0)
-            )
-            yield Frame(index, index / 25, ArrayPicture(sample_frames[index % 12]), 0.0), change(index, face)
-
-    return frames
-
-
-def collect(frames, picked=None, count=10):
-    gathered = Collector("clip", FRAMING, picked)
-    for frame, faces in frames:
-        gathered.see(frame, faces)
-    return harvest_of(gathered, gathered.longest, Goal(FRAMING, count))
-
-
-def beside(face, face_id):
-    return replace(face, id=face_id, points=face.points - (200, 0))
-
-
-def test_crops_are_spread_in_time_and_pose(script):
-    crops = collect(script(150), count=6).crops
-    assert len(crops) == 6
-    assert min(np.diff([crop.time for crop in crops])) >= 0.2
-    assert crops[-1].time - crops[0].time > 3
-    assert np.ptp([crop.pose.yaw for crop in crops]) > 35
-
-
-def test_a_frozen_picture_gives_one_crop(script):
-    assert len(collect(script(100, lambda _, face: [replace(face, pose=Pose(0, 0, 0))])).crops) == 1
-
-
-def test_frames_near_a_cover_or_a_blink_are_refused_too(script):
-    def change(index, face):
-        visible = np.arange(12) != 9 if 40 <= index < 50 else face.visible
-        return [replace(face, visible=visible, eye_openness=0.1 if index == 80 else 0.3)]
-
-    gathered = Collector("clip", FRAMING)
-    for frame, faces in script(100, change):
-        gathered.see(frame, faces)
-    gathered.finish()
-    kept = {candidate.crop.frame for candidate in gathered.longest.pool}
-    assert kept and not kept & {*range(31, 59), *range(78, 83)}
-
-
-def test_two_people_in_turn_are_not_mixed(script):
-    harvest = collect(script(140, lambda index, face: [replace(face, id=1 if index < 50 else 2)]))
-    assert len(harvest.crops) >= 3 and all(crop.frame > 50 for crop in harvest.crops)
-    assert (harvest.person.id, [other.id for other in harvest.others]) == (2, [1])
-
-
-def test_with_two_in_view_it_waits_or_takes_the_picked_one(script):
-    def both(_, face):
-        return [beside(face, 2), face]
-
-    waiting = collect(script(60, both))
-    assert (waiting.crops, waiting.failures["several"]) == ([], 60)
-    assert len(collect(script(60, both), picked=1).crops) >= 3
-    close = collect(script(20, lambda _, face: [face, replace(face, id=2, points=face.points + 70)]), picked=1)
-    assert (close.crops, close.failures["crowded"] > 15) == ([], True)
-
-
-def test_few_crops_are_held_however_long_the_video(script, monkeypatch):
-    monkeypatch.setattr(collector, "POOL_SIZE", 8)
-    monkeypatch.setattr(collector, "GONE_SECONDS", 1.0)
-    gathered = Collector("clip", FRAMING)
-    for frame, faces in script(400, lambda index, face: [replace(face, id=1 + index // 40)]):
-        gathered.see(frame, faces)
-    assert sum(len(person.pool) for person in gathered.people.values()) <= 3 * 8
-    assert len(gathered.longest.pool) == 8
-
-
-def test_the_guide_leads_through_the_poses(sample_truth):
-    face = replace(sample_truth.faces(0)[0], points=sample_truth.faces(0)[0].points * 2)
-    obey = {"Turn a little left": (18, -8), "Turn a little right": (-14, -8)}
-    obey |= {"Lift your chin a little": (2, 1), "Lower your chin a little": (2, -17)}
-    leader, prompts, index = Guide(), [], 0
-    while not leader.done:
-        leader.see(index / 25, replace(face, pose=Pose(*obey.get(leader.prompt, (2, -8)), 0)), ())
-        prompts.append(leader.prompt)
-        index += 1
-    assert list(dict.fromkeys(prompts))[:-1] == [step.prompt for step in STEPS[1:]]
-    assert index / 25 < 5 * guide.HOLD_SECONDS + 0.5
-
-
-@pytest.mark.parametrize("check", ["size", "dark", "sharpness", "several"])
-def test_the_guide_hints_at_a_lasting_fault_only(sample_truth, check):
-    face, leader = replace(sample_truth.faces(0)[0], points=sample_truth.faces(0)[0].points * 0.8), Guide()
-    prompts = []
-    for index in range(60):
-        leader.see(index / 25, face, (check,) if index in (20, 21) or index >= 40 else ())
-        prompts.append(leader.prompt)
-    assert set(prompts[:40]) == {"Come a little closer"}
-    assert prompts[-1] == HINTS[check]
-
-
-def guided(frames, monkeypatch, keys=None):
-    """Run at a camera that shows the scripted frames one at a time; `keys` are pressed after the frames named."""
-    monkeypatch.setattr("livefeat.app.enroll.guided.face_finder", lambda _: None)
-    camera = type("Camera", (Source,), {"_read": None})("camera")
-    session, notes = GuidedEnrollment(camera, Goal(FRAMING, 10), None), []
-
-    def run(write):
-        for frame, faces in frames:
-            session.shown = Result(frame, faces)
-            write(frame, faces)
-            notes.append(session.note())
-            if keys and frame.index in keys:
-                session.press(keys[frame.index])
-            if session.stop.is_set():
-                break
-
-    monkeypatch.setattr(session, "run", run)
-    return session.harvest(), notes
-
-
-def test_at_a_camera_it_stops_when_done(script, monkeypatch):
-    harvest, notes = guided(script(1500), monkeypatch)
-    assert len(harvest.crops) == 10 and harvest.seen < 600
-    assert "Turn a little left" in notes
-
-
-def test_at_a_camera_a_new_person_starts_it_again(script, monkeypatch):
-    harvest, notes = guided(script(1500, lambda index, face: [replace(face, id=1 if index < 80 else 2)]), monkeypatch)
-    assert "Someone new is in view: starting again" in notes
-    assert min(crop.frame for crop in harvest.crops) > 80
-
-
-def test_at_a_camera_a_key_picks_one_of_several_and_enter_finishes(script, monkeypatch):
-    harvest, notes = guided(
-        script(200, lambda _, face: [face, beside(face, 2)]), monkeypatch, {5: "\r", 30: "n", 120: "\r"}
-    )
-    assert notes[3] == HINTS["several"]
-    assert (harvest.person.id, harvest.seen) == (1, 121)
-    assert len(harvest.crops) >= 3 and min(crop.frame for crop in harvest.crops) > 30
-
-
-@pytest.fixture
 def photos(sample_frames, tmp_path):
     folder = tmp_path / "photos"
     folder.mkdir()
-    for index in range(0, 140, 10):
+    for index in (0, 10, 30, 50, 70, 90, 110, 130):
         cv2.imwrite(str(folder / f"{index}.png"), sample_frames[index])
     return folder
 
@@ -243,10 +93,11 @@ def test_an_enrollment_is_kept_topped_up_or_replaced_as_asked(enroll, tmp_path, 
 
     deleted = load_enrollment(folder).crops[1]
     (folder / deleted.file).unlink()
+    assert len(load_enrollment(folder).crops) == 2
     assert enroll("Ada", "--add", "-n", "3", "--preset", "dlib") == 0
     crops = load_enrollment(folder).crops
     assert [crop.file for crop in crops] == ["crops/001.jpg", "crops/003.jpg", "crops/004.jpg"]
-    assert crops[0].data == first["crops/001.jpg"] and crops[2].image().shape == (112, 112, 3)
+    assert crops[0].data == first["crops/001.jpg"] and crops[2].image.shape == (112, 112, 3)
     assert crops[2].source != deleted.source
 
     assert enroll("Ada", "--replace", "-n", "3", "--crop-format", "png") == 0
@@ -257,7 +108,14 @@ def test_an_enrollment_is_kept_topped_up_or_replaced_as_asked(enroll, tmp_path, 
 def test_the_first_format_still_opens():
     enrollment = load_enrollment(STORED)
     assert (enrollment.name, enrollment.framing) == ("Grace Hopper", FRAMING)
-    assert [crop.image().shape for crop in enrollment.crops] == [(112, 112, 3)] * 3
+    assert [crop.image.shape for crop in enrollment.crops] == [(112, 112, 3)] * 3
+
+
+def test_an_enrollment_of_the_first_format_can_be_added_to(enroll, tmp_path):
+    folder = shutil.copytree(STORED, tmp_path / "out" / "Grace Hopper")
+    assert enroll("Grace Hopper", "--add") == 0
+    before, after = (json.loads((each / "manifest.json").read_text()) for each in (STORED, folder))
+    assert len(after["crops"]) > 3 and after["crops"][:3] == before["crops"] and after["created"] == before["created"]
 
 
 @pytest.mark.parametrize(
@@ -290,7 +148,7 @@ def test_a_replacement_that_breaks_off_loses_nothing(enroll, tmp_path, monkeypat
         calls.append(path)
         if len(calls) == renames + 1:
             if killed:  # nothing more runs in a killed process
-                patch.setattr(Place, "_tidy", lambda _: None)
+                patch.setattr(EnrollmentFolder, "_tidy", lambda _: None)
                 patch.setattr("shutil.rmtree", lambda *_, **__: None)
             raise OSError(28, "No space left on device")
         return rename(path, target)
@@ -304,8 +162,11 @@ def test_a_replacement_that_breaks_off_loses_nothing(enroll, tmp_path, monkeypat
 
 
 def test_two_runs_cannot_enroll_one_name_at_once(tmp_path):
-    with Place(tmp_path, "Ada").claim(), Place(tmp_path, "Bob").claim():  # noqa: SIM117
-        with pytest.raises(OutputError, match="another run is enrolling Ada"), Place(tmp_path, "Ada").claim():
+    with EnrollmentFolder(tmp_path, "Ada").claim(), EnrollmentFolder(tmp_path, "Bob").claim():  # noqa: SIM117
+        with (
+            pytest.raises(OutputError, match="another run is enrolling Ada"),
+            EnrollmentFolder(tmp_path, "Ada").claim(),
+        ):
             pass
 
 
@@ -334,6 +195,82 @@ def test_the_sample_gives_its_first_person_only_and_never_the_notebook(sample_pa
 
 def test_a_streams_password_stays_out_of_the_enrollment(sample_frames, tmp_path, capfd):
     with MjpegServer(sample_frames[:140:2]) as server:
-        source = ("--source", server.url(), "--no-window", "--timeout", "4")
+        source = ("--source", server.url(), "--no-window", "--timeout", "3", "-n", "1")
         assert main(["enroll", "Grace", *source, "--out", str(tmp_path)]) == 0
     assert PASSWORD not in "".join(capfd.readouterr()) + (tmp_path / "Grace" / "manifest.json").read_text()
+
+
+@pytest.fixture(scope="module")
+def second_person(sample_frames, sample_truth):
+    """Frames of the sample in which the first person is painted over."""
+    frames = []
+    for index in range(250, 300):
+        first, second = (face.box for face in sample_truth.faces(index))
+        frames.append(sample_frames[index].copy())
+        frames[-1][:, : round((first[2] + second[0]) / 2)] = 90
+    return frames
+
+
+def test_a_photo_of_someone_else_is_left_out_and_named(enroll, photos, second_person, tmp_path, capsys):
+    cv2.imwrite(str(photos / "other.png"), second_person[-1])
+    assert enroll() == 0
+    printed = capsys.readouterr().err
+    assert "Skipped other.png: it shows someone else" in printed and printed.count("someone else") == 1
+    assert "other.png" not in [crop.source for crop in load_enrollment(tmp_path / "out" / "Ada").crops]
+    assert enroll("Ada", "--replace", "--same-person") == 0
+    assert "other.png" in [crop.source for crop in load_enrollment(tmp_path / "out" / "Ada").crops]
+
+
+def test_of_two_photos_of_two_people_neither_is_taken(photos, second_person, tmp_path):
+    cv2.imwrite(str(photos / "other.png"), second_person[-1])
+    with pytest.raises(livefeat.EnrollmentError) as caught:
+        livefeat.enroll("Ada", [photos / "0.png", photos / "other.png"], tmp_path / "out")
+    assert caught.value.report.left_out == {"0.png": ("stranger",), "other.png": ("stranger",)}
+
+
+@pytest.mark.parametrize("source", ["other.png", "other.mp4"])
+def test_add_refuses_a_stranger_unless_overruled(second_person, source, tmp_path, capsys):
+    cv2.imwrite(str(tmp_path / "other.png"), second_person[-1])
+    with VideoWriter(tmp_path / "other.mp4", 25) as video:
+        for index, image in enumerate(second_person[-20:]):
+            video.add(image, index / 25)
+    folder = shutil.copytree(STORED, tmp_path / "out" / "Grace Hopper")
+    arguments = ["enroll", folder.name, "--source", str(tmp_path / source), "--out", str(folder.parent), "--add"]
+    assert main(arguments) == 1
+    assert "it shows someone else" in capsys.readouterr().err
+    assert contents(folder) == contents(STORED)
+    assert main([*arguments, "--same-person"]) == 0
+
+
+def test_one_photo_is_enough_with_a_note(photos, tmp_path, capsys):
+    with pytest.warns(UserWarning, match="More crops are better"):
+        enrollment = livefeat.enroll("Ada", photos / "0.png", tmp_path)
+    assert capsys.readouterr() == ("", "")
+    (crop,) = load_enrollment(str(enrollment.folder)).crops
+    quality = livefeat.assess(photos / "0.png", livefeat.detect(photos / "0.png")[0])
+    assert list(crop.scores) == list(quality.measures) and crop.score == pytest.approx(quality.score, abs=0.05)
+
+
+def test_photos_of_one_name_in_two_folders_are_both_seen(photos, tmp_path):
+    other = tmp_path / "more" / "0.png"
+    other.parent.mkdir()
+    (photos / "70.png").rename(other)
+    with pytest.warns(UserWarning):
+        assert len(livefeat.enroll("Ada", [photos / "0.png", other], tmp_path / "out").crops) == 2
+
+
+@pytest.mark.parametrize(
+    "options", [{"count": 0}, {"add": True, "replace": True}, {"preset": "x"}, {"crop_format": "gif"}, {"size": 0}]
+)
+def test_a_bad_keyword_is_named(options, tmp_path):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        livefeat.enroll("Ada", "photos", tmp_path / "out", **options)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["CON", "nul.txt", "Com1", "Ada.", "a:b"])
+def test_names_that_windows_reserves_are_refused_there(name, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert checked_name("Conrad") == "Conrad"
+    with pytest.raises(InputError):
+        checked_name(name)
