@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from livefeat.cli.main import main
-from livefeat.sources.decode.ffmpeg import av
+from livefeat.sources.decode.ffmpeg import ONE_THREAD, av
 
 COMMAND = [sys.executable, "-m", "livefeat", "process"]
 X264 = {"preset": "ultrafast", "crf": "14"}
@@ -28,7 +28,7 @@ def add_video(output, image, codec="libx264", pix_fmt="yuv420p", options=None, *
 def encode(output, stream, images, times=None, **conversion):
     for index, image in enumerate(images):
         frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="bgr24")
-        frame = frame.reformat(format=stream.pix_fmt, threads=1, **conversion)
+        frame = frame.reformat(format=stream.pix_fmt, **ONE_THREAD, **conversion)
         frame.pts, frame.time_base = round(1000 * times[index]) if times else 40 * index, Fraction(1, 1000)
         output.mux(stream.encode(frame))
     output.mux(stream.encode(None))

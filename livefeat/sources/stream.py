@@ -1,5 +1,6 @@
 """RTSP and HTTP streams."""
 
+import errno
 import math
 import ssl
 import threading
@@ -46,7 +47,6 @@ _CAUSES: dict[type[Exception], str] = {
     av.HTTPForbiddenError: _LOGIN,
     av.HTTPNotFoundError: _NO_PATH,
     av.InvalidDataError: _NO_VIDEO,
-    av.ArgumentError: _NO_VIDEO,
 }
 
 
@@ -96,6 +96,7 @@ class Stream(ReconnectingSource):
         session = Session(urlunsplit(self._address))
         response = stack.enter_context(session.get(session.address, start=0))
         head = response.read(len(hls.SIGNATURE) + 3)  # with room for a byte order mark
+        body: Body
         if hls.SIGNATURE in head:
             resume_at = self._body.segment - 1 if isinstance(self._body, hls.Playlist) else 0
             self._body = body = hls.Playlist(session, response, head, stop, resume_at)
@@ -184,5 +185,7 @@ def _cause(error: BaseException, *, opened: bool) -> str:
     detail = getattr(error, "strerror", None) or type(error).__name__
     if opened and isinstance(error, av.FFmpegError):
         return f"broke off ({detail})"
+    if isinstance(error, av.FFmpegError) and error.errno == errno.EINVAL:  # a format that is not allowed
+        return _NO_VIDEO
     causes = (cause for kind, cause in _CAUSES.items() if isinstance(error, kind))
     return next(causes, f"cannot be read ({detail}): check the address and the network")

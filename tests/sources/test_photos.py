@@ -48,7 +48,7 @@ def pil(image):
 def test_exif_orientation_is_applied(tmp_path, image, suffix, orientation):
     image, exif = image[80:144, 100:196], Image.Exif()
     exif[0x112] = orientation
-    quality = {} if suffix == ".tif" else {"quality": 95}
+    quality = {} if suffix == ".tif" else {"quality": 95} | ({"subsampling": 0} if suffix == ".jpg" else {})
     pil(STORED[orientation](image)).save(tmp_path / f"photo{suffix}", exif=exif.tobytes(), **quality)
     picture = read_photo(tmp_path / f"photo{suffix}")
     assert difference(whole(picture), image) < 3
@@ -111,7 +111,7 @@ def test_a_large_jpeg_keeps_all_its_luma_and_half_its_colour(tmp_path, image, mo
 )
 def test_further_pages_are_named(tmp_path, image, suffix, unit):
     image = image[80:144, 100:196]
-    options = {} if suffix == ".tif" else {"quality": 95}
+    options = {} if suffix == ".tif" else {"quality": 95, "subsampling": 0}
     pil(image).save(
         tmp_path / f"p{suffix}", save_all=True, append_images=[pil(255 - image), pil(image // 2)], **options
     )
@@ -132,6 +132,13 @@ def test_an_animated_avif_is_a_video(tmp_path, image):
     frames[0].save(tmp_path / "a.avif", save_all=True, append_images=frames[1:], duration=40)
     video = open_file(tmp_path / "a.avif")
     assert (len(list(video.frames())), video.warnings) == (3, [])
+
+
+@pytest.mark.parametrize("shrink", [2, 4, 6, 8])
+def test_a_reduction_is_the_mean_of_whole_cells(shrink):
+    noise = np.random.default_rng(0).integers(0, 256, (48, 96), np.uint8)
+    means = noise.reshape(48 // shrink, shrink, -1, shrink).mean(axis=(1, 3))
+    assert np.abs(to_picture(Image.fromarray(noise)).reduced(0, 0, 96, 48, shrink) - means).max() <= 1.5
 
 
 def test_arrays_and_paths_become_pictures(tmp_path, image):

@@ -141,6 +141,8 @@ KINDS = {
     "no timestamps": plain("v.h264"),
 }
 LEVELS_OFF = {"PQ": 9, "HLG": 9, "GIF": 20, "interlaced": 5.5}
+# These are reduced first, and then tone-mapped or stretched.
+REDUCED_LEVELS_OFF = {"PQ": 3.5, "non-square pixels": 2.5, "non-square and turned": 2.5}
 
 
 @pytest.fixture(scope="module")
@@ -184,7 +186,9 @@ def test_regions_and_warps_agree_with_the_whole_frame(recording):
         assert difference(picture.bgr(x0, y0, x1, y1), image[y0:y1, x0:x1]) < 3
         assert difference(picture.grey(x0, y0, x1, y1), grey[y0:y1, x0:x1]) < 0.5
     for shrink, box in (2, (201, 133, 329, 293)), (8, (201, 133, 329, 293)), (8, (16, 8, 624, 472)):
-        assert difference(picture.reduced(*box, shrink), ArrayPicture(grey).reduced(*box, shrink)) < 1.5
+        region = grey[box[1] : box[3], box[0] : box[2]]
+        means = cv2.resize(region, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
+        assert difference(picture.reduced(*box, shrink), means) < REDUCED_LEVELS_OFF.get(recording[0], 1.5)
     assert difference(picture.thumbnail(320, 240), ArrayPicture(grey).thumbnail(320, 240)) < 8
     to_frame = (1.1, -0.3, 260), (0.3, 1.1, 140)
     crops = (warp(each, to_frame, 112, 112, colour=True) for each in (picture, ArrayPicture(image)))

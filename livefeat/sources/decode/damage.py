@@ -105,8 +105,13 @@ class Damage:
             return np.empty((0, 2)), 0
         absent = np.rint(intervals / np.median(intervals[intervals > 0])) - 1
         before, after = times[:-1], times[1:]
-        near_a_sign = signs.searchsorted(before - _NEAR_SECONDS) < signs.searchsorted(after + _NEAR_SECONDS)
-        lost = (absent > 0) & near_a_sign & (after > since)
+
+        def near(moments: Array) -> Array:
+            return moments.searchsorted(before - _NEAR_SECONDS) < moments.searchsorted(after + _NEAR_SECONDS)
+
+        # The end of a loss is a sign too: the next frames may need those that are gone.
+        signs = np.union1d(signs, after[(absent > 0) & near(signs)])
+        lost = (absent > 0) & near(signs) & (after > since)
         return np.column_stack((before, after))[lost], int(absent[lost].sum())
 
 

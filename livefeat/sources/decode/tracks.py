@@ -26,13 +26,17 @@ def choose_track(container: Container, name: object, number: int | None) -> tupl
         size = f" ({track.width}x{track.height})" if track.codec_context else ""
         return f"video track {tracks.index(track) + 1}{size}"
 
-    others = [track for track in tracks if track is not chosen and not track.disposition & _FLAGS.timed_thumbnails]
+    others = [track for track in tracks if track is not chosen and not _is_preview(track)]
     if number is not None or not others:
         return chosen, []
     left_out = ", ".join(map(label, others))
     return chosen, [f"left out: {left_out}. {label(chosen).capitalize()} was read; choose with --video-track N"]
 
 
+def _is_preview(track: av.VideoStream) -> bool:
+    return track.frames == 1 or bool(track.disposition & _FLAGS.timed_thumbnails)
+
+
 def _preference(track: av.VideoStream) -> tuple[bool, bool, bool, int]:
     pixels = track.width * track.height if track.codec_context else 0
-    return bool(track.codec_context), track.frames != 1, bool(track.disposition & _FLAGS.default), pixels
+    return bool(track.codec_context), not _is_preview(track), bool(track.disposition & _FLAGS.default), pixels

@@ -8,9 +8,10 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from livefeat.sources.decode.ffmpeg import ONE_THREAD, av
+from livefeat.sources.views import DecodedPicture, cell_means
 from livefeat.vision.geometry import Rows
 from livefeat.vision.landmarks import Array
-from livefeat.vision.picture import ArrayPicture, Picture, reduce, warp
+from livefeat.vision.picture import ArrayPicture, Picture, warp
 
 # Values of FFmpeg's AVColorRange, AVColorSpace and AVColorTransferCharacteristic.
 _FULL_RANGE = 2
@@ -34,7 +35,7 @@ def planes_of(frame: av.VideoFrame, transfer: int) -> Picture:
     layout = _LAYOUTS.get(frame.format.name)
     if layout and frame.planes[0].line_size > 0:  # Rows that are stored bottom-up have a negative size.
         return YuvPicture(frame, transfer, *layout)
-    return ArrayPicture(frame.to_ndarray(format="bgr24", **ONE_THREAD))
+    return DecodedPicture(frame.to_ndarray(format="bgr24", **ONE_THREAD))
 
 
 class YuvPicture(Picture):
@@ -113,7 +114,7 @@ class _Plane(ArrayPicture):
         return self._eight_bits(self.image[y0:y1, x0:x1])
 
     def reduced(self, x0: int, y0: int, x1: int, y1: int, shrink: int) -> Array:
-        return self._eight_bits(reduce(self.image[y0:y1, x0:x1], shrink))
+        return self._eight_bits(cell_means(self.image[y0:y1, x0:x1], shrink))
 
     def thumbnail(self, width: int, height: int) -> Array:
         return self._eight_bits(cv2.resize(self.image, (width, height), interpolation=cv2.INTER_NEAREST))

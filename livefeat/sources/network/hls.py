@@ -54,9 +54,11 @@ class Playlist(Body):
                 offset = (start or 0) + (length or 0)
                 if number < self.segment or not segment.uri:
                     continue
-                section = segment.init_section
-                if section and header != (header := (self._resolve(section.uri), *_byte_range(section.byterange, 0))):
-                    yield self._decrypted(self._fetch(*header), segment.key, number)
+                if section := segment.init_section:
+                    wanted = self._resolve(section.uri), *_byte_range(section.byterange, 0)
+                    if wanted != header:
+                        header = wanted
+                        yield self._decrypted(self._fetch(*wanted), segment.key, number)
                 data = self._decrypted(self._fetch(self._resolve(segment.uri), start, length), segment.key, number)
                 self.segment, waited = number + 1, 0.0
                 yield data
