@@ -8,7 +8,7 @@ import results
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 from speed import TRACK
-from systems import NAMES, ROOT
+from worker import ROOT
 
 ERROR = "bioid eye centres"
 """The eye centres are the points that every system has."""
@@ -18,14 +18,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", nargs="?", type=Path, default=ROOT / "docs" / "images" / "error-against-time.png")
     out = parser.parse_args().out
-    accuracy, speed = results.load("accuracy"), results.load("speed")
-    if missing := [name for name in NAMES if ERROR not in accuracy.get(name, {}) or name not in speed]:
-        sys.exit(f"no saved results for {', '.join(missing)}: run accuracy.py and speed.py with --save")
+    accuracy, speed = results.load("accuracy"), results.load("tables").get("speed")
+    if not speed:
+        sys.exit("no timings are saved: run speed.py with --save")
+    times = dict(zip(speed["header"], next(row for row in speed["rows"] if row[0] == TRACK), strict=True))
+    places = {
+        name: (float(times[name]), row[ERROR]) for name, row in accuracy.items() if name in times and ERROR in row
+    }
 
     figure = Figure((6.4, 3.8), dpi=130, layout="constrained")
     axes = figure.subplots()
-    for name in NAMES:
-        place = speed[name][TRACK], accuracy[name][ERROR]
+    for name, place in places.items():
         colour, weight = ("#d1491e", "bold") if name == "livefeat" else ("#40566e", "normal")
         axes.plot(*place, "o", color=colour, markersize=8)
         axes.annotate(name, place, (8, -3), textcoords="offset points", color=colour, weight=weight)

@@ -1,6 +1,8 @@
 """Inputs for the timings, and a stopwatch for whole commands."""
 
+import compileall
 import json
+import os
 import subprocess
 import sys
 from typing import NamedTuple
@@ -8,6 +10,7 @@ from typing import NamedTuple
 import cv2  # isort: skip
 
 import av
+from worker import ROOT
 
 RATE = 25
 LIVEFEAT = [sys.executable, "-m", "livefeat"]
@@ -29,9 +32,15 @@ class Cost(NamedTuple):
     """The peak resident memory of the command's largest process."""
 
 
-def cost(*command, may_refuse=False, env=None):
+def prepare_machine():
+    """Keep to two cores, and compile livefeat's bytecode as installing does."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    compileall.compile_dir(ROOT / "livefeat", quiet=1)
+
+
+def cost(*command, may_refuse=False):
     arguments = [sys.executable, "-S", "-c", _STOPWATCH, *map(str, command)]
-    result = subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True, text=True, env=env)
+    result = subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if result.returncode and (not may_refuse or "Traceback" in result.stderr):
         sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stderr}")
     return Cost(*json.loads(result.stdout))
@@ -45,9 +54,9 @@ def filled(image, width, height):
     return image[y : y + height, x : x + width].copy()
 
 
-def encode(path, images):
+def encode(path, images, rate=RATE):
     with av.open(path, "w") as video:
-        stream = video.add_stream("libx264", RATE, {"preset": "veryfast"})
+        stream = video.add_stream("libx264", rate, {"preset": "veryfast"})
         for index, image in enumerate(images):
             if index == 0:
                 stream.height, stream.width = image.shape[:2]

@@ -1,7 +1,7 @@
 """The measures of keeping people apart. They go through `livefeat process` and `enroll`, so they have no peers."""
 
-import shutil
 import subprocess
+import warnings
 from collections import Counter, defaultdict
 from itertools import islice, permutations
 from pathlib import Path
@@ -119,16 +119,13 @@ def dissolves(system, data, worst):
 
 
 def _refused(system, photos):
-    """The names of the photos that `enroll` leaves out as a stranger's."""
-    with TemporaryDirectory() as folder:
-        (source := Path(folder, "photos")).mkdir()
-        for photo in photos:
-            shutil.copy(photo, source)
+    """The names of the photos that `enroll` leaves out as a stranger's; all of them if it enrolls nobody."""
+    with TemporaryDirectory() as out, warnings.catch_warnings(action="ignore"):
         try:
-            left_out = livefeat.enroll("someone", source, Path(folder, "out"), model=system.model).left_out
-        except livefeat.LivefeatError:
+            left_out = livefeat.enroll("someone", photos, out, model=system.model).report.left_out
+        except livefeat.EnrollmentError:
             return {photo.name for photo in photos}
-    return {name for name, checks in left_out.items() if "stranger" in checks}
+    return {Path(name).name for name, checks in left_out.items() if "stranger" in checks}
 
 
 def strangers(system, data, worst):

@@ -1,25 +1,18 @@
 """Gives dlib's recogniser livefeat's `dlib` crop and dlib's own chip of each BioID photo, and compares the two."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 import results
-from systems import Recogniser, Worker, add_common_options
+from systems import add_common_options
+from worker import Worker
 
 from livefeat import align
-from livefeat.evaluation.stills import read_image
+from livefeat.app.evaluate import read_image
 from livefeat.evaluation.system import Livefeat, nearest
 from livefeat.labels import read_labels
 
 THRESHOLD = 0.6
-
-
-class Embedder(Recogniser):
-    def both(self, photo, crop):
-        """The embeddings of our crop and of dlib's chip, or None where dlib finds no face."""
-        chip = self.chip(read_image(Path(photo)))
-        return None if chip is None else [self.embed(image).tolist() for image in (np.array(crop, np.uint8), chip)]
 
 
 def telling_apart(embeddings, people):
@@ -46,20 +39,22 @@ def main():
     args = parser.parse_args()
     labels, system = read_labels(args.data / "test" / "bioid"), Livefeat(args.model)
     rows, pairs, people = range(0, len(labels.images), args.every), [], []
-    with Worker(args.peers, "recognition:Embedder") as worker:
+    with Worker([args.peers], "peers:Recogniser") as worker:
         for row in rows:
             image = read_image(labels.images[row])
             face, _ = nearest(system.detect(image), labels.points[row])
-            if face and (pair := worker.call("both", labels.images[row], align(image, face, "dlib").tolist())):
-                pairs.append(pair)
+            if face and (chip := worker.call("chip", image)) is not None:
+                pairs.append([worker.call("embed", crop) for crop in (align(image, face, "dlib"), chip)])
                 people.append(labels.columns["person"][row])
     ours, theirs = np.array(pairs).swapaxes(0, 1)
-    print(f"Both find a face in {len(pairs)} of {len(rows)} photos.")
     distance = np.median(np.linalg.norm(ours - theirs, axis=1))
-    print(f"Median distance between the two embeddings of a photo: {distance:.3f}\n")
     ours, theirs = (telling_apart(embeddings, np.array(people)) for embeddings in (ours, theirs))
     table = [[name, f"{ours[name]:.3f}", f"{theirs[name]:.3f}"] for name in ours]
-    results.print_table(["Measure", "livefeat's crop", "dlib's chip"], table)
+    table += [
+        ["photos in which both find a face", len(pairs), ""],
+        ["median distance to dlib's chip", f"{distance:.3f}", ""],
+    ]
+    results.report("recognition", ["Measure", "livefeat's crop", "dlib's chip"], table, save=args.save, timed=False)
 
 
 if __name__ == "__main__":

@@ -1,92 +1,150 @@
-"""Time per frame of livefeat and its peers, taking turns on one core. About a minute."""
+"""Time a frame of livefeat and its peers, taking turns on one core. Under two minutes."""
 
 import argparse
 import os
 from collections import defaultdict
 from contextlib import ExitStack
-from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import numpy as np
 import results
-from media import RATE, filled
-from systems import NAMES, add_system_options, make_system, worker_for
+from data import TestData
+from media import filled
+from systems import EXPECTED_FACES, FRAME_BY_FRAME, NAMES, add_measure_option, add_system_options, python_for
+from worker import Worker
 
-from livefeat.evaluation.clips import find_videos, read_clip
+from livefeat.app.evaluate import decode
 
-FRAMES = 75
-TRACK, TAIL, DETECT, FOUND = "tracking, ms", "tracking, 99th percentile, ms", "detect, ms", "frames with a face, %"
+FRAMES, LONE_EVERY = 120, 10
+TURN = 60
+"""The frames that a system takes before the next has its turn."""
+SAMPLED_EVERY = 20
+"""A peer that remembers nothing costs the same on every frame, so it is timed on one in so many."""
+COARSE_MIN_FACE = 26
 
-
-class Timer:
-    def __init__(self, name, data, model):
-        # Told to expect one face, Mesh skips its detector while it tracks. livefeat goes on looking for eight.
-        self._system = make_system(name, Path(data), model=model, max_faces=8 if name == "livefeat" else 1)
-
-    def run(self, path):
-        """Milliseconds for each frame tracked and each lone frame. First calls, which set things up, are left out."""
-        frames, update = np.load(path), self._system.tracker()
-        tracked = [timed(update, image, index / RATE) for index, image in enumerate(frames)][1:]
-        lone = [timed(self._system.detect, image) for image in frames[::5]][1:]
-        return {
-            TRACK: [ms for ms, _ in tracked],
-            DETECT: [ms for ms, _ in lone],
-            FOUND: [100 * bool(faces) for _, faces in tracked],
-        }
-
-
-def timed(function, *arguments):
-    start = perf_counter()
-    result = function(*arguments)
-    return 1000 * (perf_counter() - start), result
+TRACK, TAIL, SLOWEST = "tracking at 640x480", "tracking at 640x480, 99th percentile", "tracking at 640x480, slowest"
+SCENES, DETECT, COARSE = "tracking on scenes", "`detect` at 640x480", f"`detect` with `min_face={COARSE_MIN_FACE}`"
+EMPTY, CROWDS = "`detect` at 640x480 with no face", "`detect` on crowds"
+# For each row, the system and the row that livefeat's time is set against.
+AGAINST = {
+    TRACK: ("Mesh", TRACK),
+    TAIL: ("Mesh", TRACK),
+    SLOWEST: ("Mesh", TRACK),
+    SCENES: ("Mesh", SCENES),
+    DETECT: ("Mesh", DETECT),
+    COARSE: ("Mesh", DETECT),
+    EMPTY: ("livefeat", DETECT),
+    CROWDS: ("YuNet", CROWDS),
+}
 
 
-def decode(data, folder):
-    """Save 640x480 frames of each studio and webcam clip, from its first labelled face on."""
-    for path in find_videos(data / "test" / "videos"):
-        if "studio" in path.stem or "webcam" in path.stem:
-            clip = read_clip(path)
-            frames = list(replace(clip, length=min(clip.faces) + FRAMES).frames())[-FRAMES:]
-            np.save(folder / path.stem, [filled(image, 640, 480) for image, _ in frames])
-    return sorted(folder.iterdir())
+class Race:
+    """Each public method is a measure. It adds to `samples`: milliseconds by system and row."""
+
+    def __init__(self, timers, data, frames, scratch):
+        self._timers, self._data, self._frames, self._file = timers, data, frames, scratch / "pictures.npy"
+        self.samples = {name: defaultdict(list) for name in timers}
+
+    def _choose(self, expected_faces, min_face=None):
+        for timer in self._timers.values():
+            timer.call("choose", expected_faces, min_face)
+
+    def _decoded(self, path, count=None):
+        return islice(decode(path), min(filter(None, (count, self._frames)), default=None))
+
+    def _track(self, row, frames):
+        """The first frame is left out: on it, Mesh is still building its graph."""
+        taken = {name: [] for name in self._timers}
+        for timer in self._timers.values():
+            timer.call("start")
+        frames = iter(frames)
+        while turn := list(islice(frames, TURN)):
+            images, times = zip(*turn, strict=True)
+            np.save(self._file, images)
+            for name, timer in self._timers.items():
+                taken[name] += timer.call("track", self._file, times, SAMPLED_EVERY if name in FRAME_BY_FRAME else 1)
+        for name, times in taken.items():
+            self.samples[name][row] += times[1:]
+
+    def _detect(self, row, images, names):
+        np.save(self._file, images)
+        for name in names:
+            self.samples[name][row] += self._timers[name].call("detect", self._file)
+
+    def one_face(self):
+        for clip in self._data.clips("videos"):
+            if max(map(len, clip.rows.values())) == 1:
+                frames = [(filled(image, 640, 480), time) for image, time in self._decoded(clip.path, FRAMES)]
+                lone = [image for image, _ in frames[::LONE_EVERY]]
+                self._choose(1)
+                self._track(TRACK, frames)
+                self._detect(DETECT, lone, self._timers)
+                if "livefeat" in self._timers:
+                    self._timers["livefeat"].call("choose", 1, COARSE_MIN_FACE)
+                    self._detect(COARSE, lone, ["livefeat"])
+
+    def no_face(self):
+        self._choose(1)
+        for path in self._data.videos("no_face"):
+            frames = islice(self._decoded(path, 2 * FRAMES), 0, None, LONE_EVERY)
+            self._detect(EMPTY, [filled(image, 640, 480) for image, _ in frames], self._timers)
+
+    def scenes(self):
+        self._choose(EXPECTED_FACES)
+        for path in self._data.videos("scenes"):
+            self._track(SCENES, self._decoded(path))
+
+    def crowds(self):
+        self._choose(EXPECTED_FACES)
+        for _, image, _ in islice(self._data.photos("crowds"), self._frames):
+            self._detect(CROWDS, [image], self._timers)
+
+
+def figures_of(samples):
+    figures = {row: float(np.mean(times)) for row, times in samples.items() if times}
+    if TRACK in figures:
+        figures |= {TAIL: float(np.percentile(samples[TRACK], 99)), SLOWEST: max(samples[TRACK])}
+    return figures
+
+
+def table_of(figures):
+    """The header and rows, from milliseconds by system and row."""
+    systems, rows = [name for name in NAMES if name in figures], []
+    for row, (rival, rival_row) in AGAINST.items():
+        ours, theirs = figures.get("livefeat", {}).get(row), figures.get(rival, {}).get(rival_row)
+        whose = "its own with a face" if rival == "livefeat" else f"{rival}'s mean"
+        cells = [f"{figures[name][row]:.2f}" if row in figures[name] else "" for name in systems]
+        if any(cells):
+            rows.append([row, *cells, f"{theirs / ours:.1f}x {whose}" if ours and theirs else ""])
+    return ["Milliseconds a picture", *systems, "livefeat's speed"], rows
 
 
 def main():
+    measures = ["one_face", "no_face", "scenes", "crowds"]
     parser = argparse.ArgumentParser(description=__doc__)
-    add_system_options(parser, NAMES)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--save", action="store_true", help="replace results/speed.json")
+    add_system_options(parser, ["livefeat", "Mesh", "YuNet"])
+    add_measure_option(parser, measures)
+    parser.add_argument("--only", default="*", metavar="PATTERN", help="use only the clips with such names")
+    parser.add_argument("--frames", type=int, metavar="N", help="use at most N frames of a clip, and N photos")
     args = parser.parse_args()
+    if args.save and (args.only != "*" or args.frames or args.model or args.measures != measures):
+        parser.error("--save is for every measure, the whole data and the bundled model")
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
 
-    samples = {name: defaultdict(list) for name in args.systems}
-    with TemporaryDirectory() as folder, ExitStack() as stack:
-        clips = decode(args.data, Path(folder))
-        workers = {name: stack.enter_context(worker_for(name, args, "speed:Timer")) for name in args.systems}
-        for worker in workers.values():
-            worker.call("run", clips[0])
-        for clip in clips * args.rounds:
-            for name, worker in workers.items():
-                for measure, values in worker.call("run", clip).items():
-                    samples[name][measure] += values
-
-    table = {
-        name: {measure: float(np.mean(values)) for measure, values in taken.items()}
-        | {TAIL: float(np.percentile(taken[TRACK], 99))}
-        for name, taken in samples.items()
-    }
-    if args.save:
-        results.save("speed", table)
-    rows = [[row, *(f"{figures[row]:.2f}" for figures in table.values())] for row in (TRACK, TAIL, DETECT, FOUND)]
-    if "Mesh" in table:
-        for row, name in ((TRACK, "tracking"), (DETECT, "detect")):
-            rows.append(
-                [f"{name}, times Mesh's speed", *(f"{table['Mesh'][row] / own[row]:.1f}" for own in table.values())]
+    with TemporaryDirectory() as scratch, ExitStack() as stack:
+        timers = {
+            name: stack.enter_context(
+                Worker(python_for(name, args), "timer:Timer", name, args.data / "peers", args.model)
             )
-    results.print_hardware()
-    results.print_table(["Measure", *table], rows)
+            for name in args.systems
+        }
+        race = Race(timers, TestData(args.data, args.only), args.frames, Path(scratch))
+        for measure in args.measures:
+            getattr(race, measure)()
+    figures = {name: figures_of(samples) for name, samples in race.samples.items()}
+    results.report("speed", *table_of(figures), save=args.save)
 
 
 if __name__ == "__main__":
