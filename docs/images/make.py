@@ -1,6 +1,6 @@
 """Makes window.gif and console.svg from the sample video, with the code that draws the real window and console.
 
-pip install pillow && python docs/images/make.py
+python docs/images/make.py
 """
 
 import io
@@ -12,7 +12,7 @@ import cv2
 from PIL import Image
 from rich.console import Console
 
-from livefeat.app.live import LiveRun
+from livefeat.app.live import LiveRun, Saving
 from livefeat.bundled import SAMPLE_VIDEO
 from livefeat.display.console import panel
 from livefeat.runs.settings import Settings
@@ -27,18 +27,20 @@ SCALE = 0.6
 class Recorder:
     """Takes the window's place, keeps what it would show, and presses v near the end."""
 
+    screen = None
+
     def __init__(self):
         self.images, self.console = {}, None
 
     def show(self, image):
-        if image is None or run.shown is None:
+        if image is None or run.monitor.newest is None:
             return ""
-        index = run.shown.frame.index
+        index = run.monitor.newest.frame.index
         self.images.setdefault(index // EVERY, image)
         if index >= CONSOLE_AT and self.console is None:
-            status, seconds = run.status(), run.stats.elapsed
+            status, seconds = run.status(), run.loop.time
             self.console = panel(run.source.name, status, status.frames / seconds, seconds / status.progress - seconds)
-        return "v" if index >= METHOD_FROM and not run.preview.method else ""
+        return "v" if index >= METHOD_FROM and not run.monitor.preview.method else ""
 
 
 def save_animation(images):
@@ -59,7 +61,7 @@ def save_console(renderable):
 cv2.setNumThreads(1)
 window = Recorder()
 with tempfile.TemporaryDirectory() as out:
-    run = LiveRun(Playback(VideoFile(SAMPLE_VIDEO)), Settings(), window, mirrored=False, out=Path(out))
+    run = LiveRun(Playback(VideoFile(SAMPLE_VIDEO)), Settings(), window, saving=Saving(Path(out)))
     run.play(whole=True)
 save_animation([image for step, image in window.images.items() if step * EVERY >= FIRST])
 save_console(window.console)

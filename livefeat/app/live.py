@@ -118,7 +118,8 @@ class LiveRun:
 
     def _watch(self) -> None:
         tracked = Prefetch(self._track(), self.loop.stop, drop=True)
-        with Dashboard(self.source.name, self.status), self.saver, self.loop, tracked:
+        dashboard = Dashboard(self.source.name, self.status, notes_only=self.printer is not None)
+        with dashboard, self.saver, self.loop, tracked:
             try:
                 for results in tracked.poll(POLL_SECONDS):
                     key = self.monitor.show(results)

@@ -140,11 +140,14 @@ def panel(title: str, status: Status, fps: float, left: float | None) -> Rendera
 class Dashboard:
     """Shows what `read` returns on standard error: a panel in a terminal, otherwise a line now and then.
 
-    It calls `read` from a thread of its own, so a run pays nothing for it per frame.
+    It calls `read` from a thread of its own, so a run pays nothing for it per frame. With `notes_only` it
+    prints a line for each new note and no more, so that records in the same terminal stay readable.
     """
 
-    def __init__(self, title: str, read: Callable[[], Status], *, quiet: bool = False) -> None:
-        self._title, self._read, self._quiet = title, read, quiet
+    def __init__(
+        self, title: str, read: Callable[[], Status], *, quiet: bool = False, notes_only: bool = False
+    ) -> None:
+        self._title, self._read, self._quiet, self._notes_only = title, read, quiet, notes_only
         self._fps, self._pace = Rate(), Rate(window=20.0)
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="console", daemon=True)
@@ -155,7 +158,7 @@ class Dashboard:
         if self._quiet:
             return self
         console = Console(stderr=True)
-        if console.is_terminal and not console.is_dumb_terminal:
+        if console.is_terminal and not console.is_dumb_terminal and not self._notes_only:
             from rich.live import Live
 
             self._live = Live(console=console, auto_refresh=False, redirect_stdout=False)
@@ -192,6 +195,10 @@ class Dashboard:
                 left = (1 - status.progress) / pace
         if self._live:
             self._live.update(panel(self._title, status, fps, left), refresh=True)
+        elif self._notes_only:
+            if status.note not in ("", self._said_note):
+                say(status.note, "yellow", error=True)
+            self._said_note = status.note
         elif last or status.note != self._said_note or now - self._said_at >= PLAIN_LINE_SECONDS:
             self._said_at, self._said_note = now, status.note
             say(plain_line(self._title, status, fps, left), error=True)

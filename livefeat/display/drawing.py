@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from livefeat.vision.geometry import to_points
 from livefeat.vision.landmarks import Array
 
 Colour = tuple[int, int, int]
@@ -21,6 +22,7 @@ MAGENTA: Colour = (255, 120, 240)
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _FRACTION_BITS = 4
+_UNIT_CIRCLE = to_points(np.exp(2j * np.pi * np.arange(12) / 12))
 
 
 class Viewport(NamedTuple):
@@ -66,13 +68,17 @@ def draw_lines(image: Array, lines: Array | list[Array], colour: Colour, width: 
     cv2.polylines(image, [_fixed(line) for line in lines], closed, colour, width, cv2.LINE_AA, _FRACTION_BITS)
 
 
-def draw_circles(image: Array, centres: Array, radius: float, colour: Colour, width: int = cv2.FILLED) -> None:
-    for centre in _fixed(centres).tolist():
-        cv2.circle(image, centre, round(radius * 2**_FRACTION_BITS), colour, width, cv2.LINE_AA, _FRACTION_BITS)
+def draw_circles(image: Array, centres: Array, radius: float, colour: Colour, filled: bool = True) -> None:
+    """As polygons, since OpenCV's own small circles are diamonds."""
+    for outline in _fixed(centres[:, None] + radius * _UNIT_CIRCLE):
+        if filled:
+            cv2.fillConvexPoly(image, outline, colour, cv2.LINE_AA, _FRACTION_BITS)
+        else:
+            cv2.polylines(image, [outline], True, colour, 1, cv2.LINE_AA, _FRACTION_BITS)
 
 
 def fill(image: Array, colour: Colour) -> None:
-    """As `image[:] = colour`, which takes twenty times as long."""
+    """As `image[:] = colour`, which is much slower."""
     if image.size:
         cv2.rectangle(image, (0, 0), image.shape[1::-1], colour, cv2.FILLED)
 

@@ -34,7 +34,7 @@ def draw_method(image: Array, face: Face, viewport: Viewport) -> None:
     draw_lines(image, regions, BLUE, closed=True)
     triplet = viewport.place(image, evidence.triplet)
     draw_lines(image, [triplet], MAGENTA, closed=True)
-    draw_circles(image, triplet, max(4.0, face.size * viewport.scale / 8), MAGENTA, 1)
+    draw_circles(image, triplet, max(4.0, face.size * viewport.scale / 8), MAGENTA, filled=False)
 
 
 def draw_method_panel(panel: Array, face: Face, mirrored: bool, zoom: float) -> None:

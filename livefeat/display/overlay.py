@@ -16,7 +16,7 @@ from livefeat.vision.picture import Picture
 
 # No red, which marks hidden points.
 _PERSON_COLOURS = (drawing.GREEN, drawing.BLUE, drawing.YELLOW, (255, 160, 215), (215, 240, 90), (110, 175, 255))
-_AXIS_COLOURS = ((90, 90, 255), (120, 255, 120), (255, 150, 60))
+_AXIS_COLOURS = ((60, 40, 255), (120, 255, 120), (255, 150, 60))
 _AXIS_LENGTHS = np.array((0.35, 0.35, 0.7))[:, None]
 
 _JAW, _BROWS, _NOSE = range(17), (range(17, 22), range(22, 27)), (range(27, 31), range(31, 36))
@@ -52,7 +52,7 @@ def draw_face(image: Array, face: Face, viewport: Viewport, name: str = "") -> N
     if size >= _FINEST_DETAIL:
         _draw_axes(image, face, viewport)
     if size >= _FINEST_DETAIL or landmarks is None:
-        draw_circles(image, points[face.visible], max(1.0, math.sqrt(size) / 4.5), drawing.WHITE)
+        draw_circles(image, points[face.visible], max(0.8, math.sqrt(size) / 5), drawing.WHITE)
     if not face.visible.all():
         arms = max(2.0, size / 22) * np.array((((-1, -1), (1, 1)), ((-1, 1), (1, -1))))
         crosses = (points[~face.visible, None, None] + arms).reshape(-1, 2, 2)

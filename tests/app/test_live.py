@@ -55,7 +55,8 @@ def test_nothing_is_saved_unasked(clip, tmp_path, monkeypatch):
     live.play()
     assert "Nothing is saved without --out DIR" in notes
     assert not list(tmp_path.iterdir())
-    assert main(["live", str(clip), "--record"]) == 2
+    with pytest.raises(SystemExit, match="2"):
+        main(["live", str(clip), "--record"])
 
 
 def test_each_run_has_its_own_folder(tmp_path):

@@ -43,3 +43,9 @@ def test_without_a_terminal_there_are_plain_lines(status, capsys):
     printed = capsys.readouterr()
     assert printed.out == ""
     assert printed.err.startswith("clip: 25%") and "\x1b" not in printed.err
+
+
+def test_beside_records_only_notes_are_printed(status, capsys):
+    with Dashboard("clip", lambda: status, notes_only=True):
+        pass
+    assert capsys.readouterr().err == "[red]note\n"

@@ -61,7 +61,7 @@ class Draft:
     """Keeps other runs away from its name until it is closed. Nothing changes on disk before `save`."""
 
     def __init__(self, name: str, out: str | os.PathLike[str], options: Options) -> None:
-        self.options, self.model = options, options.model and os.fspath(options.model)
+        self.options, self.model = options, None if options.model is None else os.fspath(options.model)
         self._folder = EnrollmentFolder(Path(out), name)
         self.name = self._folder.name
         with ExitStack() as claim:
