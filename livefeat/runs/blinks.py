@@ -23,12 +23,13 @@ class _Eyes:
 
     def update(self, time: float, openness: float) -> bool:
         since = time - self.opened_at
-        if openness < REOPENED_SHARE * self.usual and since <= LONGEST_BLINK:
+        if since > LONGEST_BLINK:
+            self.usual, self.closed = openness, False
+        elif openness < REOPENED_SHARE * self.usual:
             self.closed |= openness < min(SHUT_BELOW, CLOSED_SHARE * self.usual)
             return False
-        blinked = self.closed and since <= LONGEST_BLINK
-        self.usual += min(since / USUAL_SECONDS, 1.0) * (openness - self.usual)
-        self.opened_at, self.closed = time, False
+        self.usual += since / USUAL_SECONDS * (openness - self.usual)
+        blinked, self.closed, self.opened_at = self.closed, False, time
         return blinked
 
 

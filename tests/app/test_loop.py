@@ -1,4 +1,4 @@
-"""The threaded loop's promises: order, bounds, drops, errors and stopping."""
+"""The promises of the loop and its threads: order, bounds, drops, errors and stopping."""
 
 import itertools
 import threading
@@ -7,137 +7,116 @@ import numpy as np
 import pytest
 from recordings import wait_for
 
-from livefeat.app.loop import QUEUE_FRAMES, Stats, run_loop
+from livefeat.app.loop import TrackingLoop
+from livefeat.app.threads import QUEUE_SIZE, Worker
 from livefeat.sources.frame import Frame
+from livefeat.sources.source import Source
 from livefeat.vision.picture import ArrayPicture
 
 PICTURE = ArrayPicture(np.zeros((4, 4), np.uint8))
 
 
-def frames(count=None):
-    for index in itertools.islice(itertools.count(), count):
-        yield Frame(index, index / 25, PICTURE, 0.0)
+class Counting(Source):
+    """A frame for each of some numbers."""
+
+    def __init__(self, numbers, live=False):
+        super().__init__("counting")
+        self.numbers, self.live, self.given, self.thread = numbers, live, 0, None
+
+    def _read(self, stop, selection):
+        for index in self.numbers:
+            self.given, self.thread = self.given + 1, threading.get_ident()
+            yield Frame(index, index / 25, PICTURE, 0.0)
 
 
-def nothing(*_):
-    return []
+class Blind:
+    def update(self, frame):
+        self.thread = threading.get_ident()
+        return []
+
+
+def failing_after(count):
+    yield from range(count)
+    raise OSError("unplugged")
 
 
 @pytest.fixture(autouse=True)
 def no_thread_is_left():
+    before = set(threading.enumerate())
     yield
-    wait_for(lambda: not [thread for thread in threading.enumerate() if thread.name.startswith("livefeat")], 10)
+    wait_for(lambda: set(threading.enumerate()) <= before, 10)
 
 
-@pytest.mark.parametrize(("cores", "thread_count"), [(2, 3), (3, 4)])
-def test_a_file_drops_nothing_and_the_stages_have_their_threads(cores, thread_count):
-    threads, written, shown = {}, [], []
-
-    def stage(name, action):
-        def run(*arguments):
-            threads[name] = threading.get_ident()
-            return action(*arguments)
-
-        return run
-
-    stats = run_loop(
-        map(stage("capture", lambda frame: frame), frames(500)),
-        stage("detect", nothing),
-        write=stage("write", lambda frame, faces: written.append(frame.index)),
-        render=stage("render", lambda result, stats: result and shown.append(result.frame.index)),
-        cores=cores,
-    )
-    assert written == list(range(500))
-    assert (stats.frames, stats.dropped, stats.unsaved, shown[-1]) == (500, 0, 0, 499)
-    assert len(set(threads.values())) == thread_count
-    assert threads["render"] == threading.get_ident()
+@pytest.mark.parametrize(("overlap", "threads"), [(False, 2), (True, 3)])
+def test_a_file_drops_nothing_and_the_stages_have_their_threads(overlap, threads):
+    source, tracker = Counting(range(500)), Blind()
+    with TrackingLoop(source, tracker, overlap=overlap) as loop:
+        assert [frame.index for frame, _ in loop] == list(range(500))
+    assert (loop.frames, loop.dropped) == (500, 0)
+    assert len({source.thread, tracker.thread, threading.get_ident()}) == threads
 
 
-def test_a_slow_writer_holds_a_file_back():
-    read, ahead = [], []
-
-    def write(frame, faces):
-        if frame.index == 0:
-            wait_for(lambda: len(read) > QUEUE_FRAMES)
-        ahead.append(len(read) - frame.index)
-
-    run_loop((read.append(frame) or frame for frame in frames(300)), nothing, write=write)
-    assert len(ahead) == 300
-    assert max(ahead) <= 2 * QUEUE_FRAMES + 3
+def test_a_slow_caller_holds_a_file_back():
+    source = Counting(range(300))
+    with TrackingLoop(source, Blind()) as loop:
+        wait_for(lambda: source.given > QUEUE_SIZE)
+        assert max(source.given - frame.index for frame, _ in loop) <= 2 * QUEUE_SIZE + 3
 
 
-def test_a_live_source_keeps_only_its_newest_frame():
-    busy, all_sent, seen = threading.Event(), threading.Event(), []
-
-    def camera():
-        for frame in frames(10):
-            yield frame
-            busy.wait()
-        all_sent.set()
-
-    def detect(frame):
-        busy.set()
-        all_sent.wait()
-        seen.append(frame.index)
-        return []
-
-    stats = run_loop(camera(), detect, live=True)
-    assert (seen, stats.dropped) == ([0, 9], 8)
-
-
-def test_a_stuck_disk_does_not_hold_a_live_source_back():
-    stats, written = Stats(), []
-
-    def camera():
-        for frame in frames(50):
-            yield frame
-            wait_for(lambda: stats.frames > frame.index)  # noqa: B023
-
-    def write(frame, faces):
-        wait_for(lambda: stats.frames == 50)
-        written.append(frame.index)
-
-    run_loop(camera(), nothing, live=True, write=write, stats=stats)
-    assert stats.unsaved == 50 - len(written) > 0
-    assert written[-1] == 49
+def test_a_slow_caller_does_not_hold_a_live_source_back():
+    source = Counting(range(50), live=True)
+    with TrackingLoop(source, Blind()) as loop:
+        wait_for(lambda: source.ended)
+        assert [frame.index for results in loop.poll(1) for frame, _ in results] == list(range(50 - QUEUE_SIZE, 50))
+    assert loop.dropped == 50 - QUEUE_SIZE
 
 
 @pytest.mark.parametrize("live", [False, True])
-@pytest.mark.parametrize("error", [ZeroDivisionError, KeyboardInterrupt])
-@pytest.mark.parametrize("stage", ["capture", "detect", "write", "render"])
-def test_an_error_in_any_stage_stops_an_endless_run_and_reaches_the_caller(stage, error, live):
-    def fail(*_):
-        raise error(stage)
+def test_an_error_of_the_tracker_or_the_caller_stops_an_endless_run(live):
+    class Broken:
+        def update(self, frame):
+            raise ZeroDivisionError
 
-    stages = {"detect": nothing, "write": nothing, "render": nothing} | {stage: fail}
-    source = map(stages.pop("capture", lambda frame: frame), frames())
-    with pytest.raises(error, match=stage):
-        run_loop(source, live=live, **stages)
-
-
-def test_frames_read_before_a_source_fails_are_written():
-    def source():
-        yield from frames(20)
-        raise OSError("unplugged")
-
-    written = []
-    with pytest.raises(OSError, match="unplugged"):
-        run_loop(source(), nothing, write=lambda frame, faces: written.append(frame.index))
-    assert written == list(range(20))
+    with pytest.raises(ZeroDivisionError), TrackingLoop(Counting(itertools.count(), live), Broken()) as loop:
+        list(loop)
+    with pytest.raises(KeyboardInterrupt), TrackingLoop(Counting(itertools.count(), live), Blind()) as loop:
+        raise KeyboardInterrupt
 
 
-def test_render_keeps_running_and_can_stop_a_stalled_source():
-    stop, unstall, calls = threading.Event(), threading.Event(), []
+def test_frames_read_before_a_source_fails_reach_the_caller():
+    seen = []
+    with pytest.raises(OSError, match="unplugged"), TrackingLoop(Counting(failing_after(20)), Blind()) as loop:
+        seen.extend(frame.index for frame, _ in loop)
+    assert seen == list(range(20))
 
-    def stalled():
-        unstall.wait()
-        yield from frames()
 
-    def render(result, stats):
-        calls.append(result)
-        if len(calls) == 3:
-            stop.set()
-
-    stats = run_loop(stalled(), nothing, live=True, render=render, stop=stop, tick=0.001)
+def test_polling_goes_on_and_can_stop_a_stalled_source(monkeypatch):
+    monkeypatch.setattr("livefeat.app.threads.STALL_SECONDS", 0.02)
+    unstall = threading.Event()
+    with TrackingLoop(Counting(iter(unstall.wait, None)), Blind()) as loop:
+        for turn, results in enumerate(loop.poll(0.001)):
+            assert results == []
+            if turn == 2:
+                loop.stop.set()
     unstall.set()
-    assert (stats.frames, calls[:3]) == (0, [None] * 3)
+    assert turn >= 2
+
+
+def test_a_worker_drops_only_when_allowed_and_drains_at_the_end():
+    def run(drop):
+        done, released = [], threading.Event()
+        with Worker(lambda number: (not drop or released.wait()) and done.append(number), drop=drop) as worker:
+            for number in range(50):
+                worker.put(number)
+            released.set()
+        return done, worker.dropped
+
+    assert run(drop=False) == (list(range(50)), 0)
+    done, dropped = run(drop=True)
+    assert (len(done) + dropped, done[-1]) == (50, 49)
+    assert dropped
+
+
+def test_a_workers_error_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError), Worker(lambda number: 1 / number) as worker:
+        worker.put(0)

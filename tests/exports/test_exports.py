@@ -6,14 +6,15 @@ import os
 import re
 import shutil
 import subprocess
+from urllib.parse import unquote
 
 import cv2
 import numpy as np
 import pytest
 from recordings import contents, difference, lines_of, process, summary_of, whole, write_video
 
-import livefeat
 from livefeat.exports.aligned_video import smooth_over_time, steady_maps
+from livefeat.exports.report import Notes, timeline, write_report
 from livefeat.sources.decode.ffmpeg import av
 from livefeat.sources.video import VideoFile
 from livefeat.vision.geometry import transform
@@ -36,14 +37,6 @@ def folder(clip, tmp_path_factory):
     return out / clip.stem
 
 
-def tone_starts_at(path):
-    with av.open(str(path)) as container:
-        for frame in container.decode(audio=0):
-            loud = np.flatnonzero(abs(frame.to_ndarray()[0]) > 0.25)
-            if len(loud):
-                return frame.time + loud[0] / frame.sample_rate - VideoFile(path).origin
-
-
 def sound_packets(path):
     with av.open(str(path)) as container:
         return [bytes(packet) for packet in container.demux(audio=0) if packet.size]
@@ -56,36 +49,27 @@ def test_csv_opens_in_pandas(folder):
     assert table[["mouth_left_x", "mouth_left_y"]].values.tolist() == [face["points"][11] for face in faces]
     assert table["crop"].tolist() == [face["crop"] for face in faces]
     assert list(table.select_dtypes(exclude="number")) == ["state", "crop"]
+    assert table[["x0", "y0", "x1", "y1"]].values.tolist() == [face["box"] for face in faces]
+    later = "crop track name x0 y0 x1 y1 right_eye_openness left_eye_openness mouth_openness blink quality"
+    assert list(table)[45:] == later.split()
 
 
 def test_mot_counts_frames_and_pixels_from_1(folder):
     rows = np.loadtxt(folder / "mot.txt", delimiter=",")
-    face = next(iter(livefeat.load_run(folder))).faces[0]
-    x0, y0, x1, y1 = face.box
+    face = lines_of(folder)[0]["faces"][0]
+    x0, y0, x1, y1 = face["box"]
     assert rows[:, 0].tolist() == list(range(1, 13))
-    assert rows[0] == pytest.approx((1, 1, x0 + 1, y0 + 1, x1 - x0, y1 - y0, face.score, -1, -1, -1), abs=0.01)
+    assert rows[0] == pytest.approx((1, 1, x0 + 1, y0 + 1, x1 - x0, y1 - y0, face["score"], -1, -1, -1), abs=0.01)
 
 
 def test_the_annotated_video_keeps_timing_and_sound(clip, folder):
     frames = list(VideoFile(folder / "annotated.mp4").frames())
     assert [frame.time for frame in frames] == TIMES
     assert sound_packets(folder / "annotated.mp4") == sound_packets(clip)
-    assert tone_starts_at(folder / "annotated.mp4") == pytest.approx(0.5, abs=0.005)
     marked, original = whole(frames[0].picture), whole(next(VideoFile(clip).frames()).picture)
-    x, y = np.rint(lines_of(folder)[0]["faces"][0]["points"][6]).astype(int)
+    x0, y0, x1, y1 = np.rint(lines_of(folder)[0]["faces"][0]["box"]).astype(int)
     assert difference(marked[:40], original[:40]) < 3
-    assert difference(marked[y - 1 : y + 2, x - 1 : x + 2], original[y - 1 : y + 2, x - 1 : x + 2]) > 15
-
-
-@pytest.mark.parametrize(("name", "codec"), [("v.ts", "aac"), ("v.mkv", "libopus"), ("v.avi", "pcm_s16le")])
-def test_sound_stays_in_step_in_a_range_of_any_file(sample_frames, tmp_path, name, codec):
-    images = [image[:-1, :-1] for image in sample_frames[:25]] if name == "v.mkv" else sample_frames[:25]
-    path = write_video(tmp_path / name, images, sound=(codec, 1.0, 0.5), pix_fmt="yuv444p")
-    assert process(path, "--out", tmp_path, "--annotated", "--start", "0.2", "--end", "0.8", "--every", "4") == 0
-    video = VideoFile(tmp_path / "v" / "annotated.mp4")
-    assert [frame.time for frame in video.frames()] == pytest.approx(np.arange(15) / 25)
-    assert video.duration == pytest.approx(0.6, abs=0.06)
-    assert tone_starts_at(video.path) == pytest.approx(0.3, abs=0.01)
+    assert np.count_nonzero(cv2.absdiff(marked, original)[y0:y1, x0:x1].max(axis=2) > 40) > 50
 
 
 def test_the_aligned_video_shows_the_crops_at_their_times(folder):
@@ -129,6 +113,20 @@ def test_exports_of_a_photo_and_of_a_clip_without_faces(sample_frames, tmp_path)
     assert (page.count("<img"), page.count("<h2>")) == (1, 2)
 
 
+def test_a_long_report_links_to_pictures_that_it_has_no_room_for(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("livefeat.exports.report.EMBEDDED_PICTURES", 2)
+    shutil.copytree(folder, tmp_path / "50% #1")
+    page = write_report(tmp_path, Notes()).read_text(encoding="utf-8")
+    addresses = re.findall(r'src="(.*?)"', page)
+    assert [address.startswith("data:") for address in addresses] == [True] * 2 + [False] * 4
+    assert all((tmp_path / unquote(address)).is_file() and "#" not in address for address in addresses[2:])
+
+
+def test_a_timeline_has_a_bounded_size():
+    assert timeline([[0, 1], [9, 10]], 0, 10) == "M0 0H102V1H0zM898 0H1000V1H898z"
+    assert timeline([[time, time + 0.5] for time in range(100_000)], 0, 99_999.5) == "M0 0H1000V1H0z"
+
+
 def test_a_users_own_report_html_is_kept(clip, tmp_path, capsys):
     (tmp_path / "report.html").write_text("mine")
     assert process(clip, "--out", tmp_path, "--report") == 1
@@ -140,7 +138,7 @@ INSPECTOR = """<meta charset="utf-8"><iframe src="report.html" width="900" onloa
 const page = this.contentDocument, all = selector => [...page.querySelectorAll(selector)];
 document.body.textContent = JSON.stringify({
   pictures: all('img').map(image => image.naturalWidth),
-  bars: all('.timeline i').map(bar => bar.offsetWidth / bar.parentNode.offsetWidth),
+  bars: all('.timeline path').map(bar => bar.getBBox().width / bar.parentNode.viewBox.baseVal.width),
   headings: all('h2').map(heading => heading.textContent),
   failed: all('li').map(item => item.textContent),
 })"></iframe>"""

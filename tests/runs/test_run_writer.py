@@ -1,18 +1,24 @@
 """What a run leaves on disk, from faces whose truth is known."""
 
+import csv
 import json
+import os
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 from recordings import contents, difference, lines_of, summary_of
+from scripted import ids_in
 
 import livefeat
 from livefeat.errors import InputError, OutputError
+from livefeat.exports.tables import write_csv
 from livefeat.runs.settings import Settings
 from livefeat.runs.writer import record_run
 from livefeat.sources.frame import Frame
+from livefeat.tracking.people import Grouping
+from livefeat.vision.landmarks import default_min_face
 from livefeat.vision.picture import ArrayPicture
 
 
@@ -23,11 +29,12 @@ def face(sample_truth):
 
 @pytest.fixture
 def save(tmp_path, sample_frames):
-    def save(faces_by_frame, images=None, *, overwrite=False, **settings):
+    def save(faces_by_frame, images=None, *, overwrite=False, grouping=None, **settings):
         with record_run(tmp_path / "run", {"name": "test"}, Settings(**settings), overwrite=overwrite) as writer:
             for index, faces in enumerate(faces_by_frame):
                 image = images[index] if images else sample_frames[0]
                 writer.write(Frame(index, index / 25, ArrayPicture(image), 0.0), faces)
+            writer.close(grouping)
             writer.finish()
         return tmp_path / "run"
 
@@ -43,8 +50,9 @@ def test_every_frame_has_a_line_and_a_run_loads_as_it_was_written(save, face, sa
     assert crops_named(folder) == [[None], [], ["crops/0001/000002.jpg"], ["crops/0001/000003.jpg"]]
     assert difference(cv2.imread(str(folder / "crops/0001/000002.jpg")), livefeat.align(sample_frames[0], face)) < 3
     run = livefeat.load_run(folder)
-    assert run.summary["people"] == [{"id": 1, "frames": 3, "crops": 2, "spans": [[0, 0], [0.08, 0.12]]}]
-    assert run.summary["smallest_face"]["pixels"] == 26.7
+    spans = [[0, 0], [0.08, 0.12]]
+    assert run.summary["people"] == [{"id": 1, "frames": 3, "crops": 2, "blinks": 0, "tracks": [1], "spans": spans}]
+    assert run.summary["smallest_face"]["pixels"] == round(default_min_face(640, 480), 1)
     assert "--min-face" in run.summary["smallest_face"]["note"]
     records = list(run)
     assert [(record.index, record.time, len(record.faces)) for record in records[:2]] == [(0, 0, 1), (1, 0.04, 0)]
@@ -54,11 +62,55 @@ def test_every_frame_has_a_line_and_a_run_loads_as_it_was_written(save, face, sa
 
 
 def test_a_false_alarm_makes_no_folder_and_a_person_loses_no_crop(save, face):
-    ghost = replace(face, id=2)
+    ghost = replace(face, id=2, track=2)
     folder = save([[face], [face, ghost], [face, ghost], [face], [face]])
     assert [path.name for path in (folder / "crops").iterdir()] == ["0001"]
     assert [names[0] for names in crops_named(folder)] == [f"crops/0001/00000{index}.jpg" for index in range(5)]
     assert [person["id"] for person in summary_of(folder)["people"]] == [1]
+
+
+def test_a_record_carries_openness_blinks_and_on_request_landmarks(save, face, tmp_path):
+    landmarks = np.arange(136.0).reshape(68, 2)
+    face = replace(face, landmark_source=lambda: landmarks)
+    frames = [[face], [replace(face, eye_openness=0.02)], [face]]
+    assert "landmarks" not in lines_of(save(frames))[0]["faces"][0]
+    run = livefeat.load_run(save(frames, overwrite=True, landmarks=True))
+    assert [record.blinks for record in run] == [set(), set(), {1}]
+    assert run.people[1]["blinks"] == 1
+    (loaded,) = next(iter(run)).faces
+    assert (loaded.openness, loaded.raw_points) == (face.openness, None)
+    assert np.array_equal(loaded.landmarks, landmarks)
+    assert json.loads(json.dumps(face.to_dict(landmarks=True))).items() < lines_of(run.folder)[0]["faces"][0].items()
+    write_csv(run, tmp_path / "track.csv")
+    row = list(csv.DictReader((tmp_path / "track.csv").read_text().splitlines()))[2]
+    assert [row[name] for name in ("blink", "left_eye_openness", "p0_y", "p67_x")] == ["1", "0.3", "1.0", "134.0"]
+
+
+def test_a_double_exposure_gives_no_crop(save, face):
+    folder = save([[face], [replace(face, blended=True)], [face]], keep_hidden=True)
+    assert [bool(names[0]) for names in crops_named(folder)] == [True, False, True]
+
+
+def test_regrouping_can_swap_ids_and_split_off_a_false_alarm(save, face):
+    other = replace(face, id=2, track=2, points=face.points + 40)
+    frames = [[face, other]] * 3 + [[replace(face, track=3)]]
+    before = contents(save(frames))
+    folder = save(frames, overwrite=True, grouping=Grouping({1: 2, 2: 1, 3: 3}, [(1, 3)]))
+    assert ids_in(folder) == [[1, 2]] * 3 + [[3]]
+    assert contents(folder)["crops/0001/000000.jpg"] == before["crops/0002/000000.jpg"]
+    assert (summary_of(folder)["crops"], summary_of(folder)["lookalikes"]) == (6, [])
+
+
+@pytest.mark.parametrize("crop_format", ["jpg", "png", "webp"])
+def test_crops_that_a_power_cut_spoiled_are_noticed(save, face, crop_format):
+    run = livefeat.load_run(save([[face]] * 5, crop_format=crop_format))
+    assert run.damage() is None
+    gone, empty, short, zeros, _ = sorted(run.folder.glob("crops/*/*"))
+    gone.unlink()
+    os.truncate(empty, 0)
+    os.truncate(short, 100)
+    zeros.write_bytes(bytes(zeros.stat().st_size))
+    assert run.damage() == "it has lost 4 of its 5 crops"
 
 
 def test_a_lone_frame_gets_its_crop(save, face):

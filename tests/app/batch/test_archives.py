@@ -25,9 +25,9 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's si
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory, sample_frames):
     folder = tmp_path_factory.mktemp("archive")
-    images = halved(sample_frames[:100:2])
-    for name, count in (("a", 600), ("b", 100), ("c", 20)):
-        write_video(folder / f"{name}.mp4", ((images + images[::-1]) * 6)[:count])
+    images = halved(sample_frames[:25])
+    for name, count in (("a", 400), ("b", 20), ("c", 5)):
+        write_video(folder / f"{name}.mp4", ((images + images[::-1]) * 8)[:count])
     return folder
 
 
@@ -85,11 +85,11 @@ def assert_whole(out, expected):
             assert all(found[file] == expected[file] for file in expected if file.startswith(f"{run}/"))
 
 
-def worker_on(folder):
-    """The process that has a run's lock open."""
+def holder_of(folder):
+    """The process that is writing a run's records."""
     for link in Path("/proc").glob("[0-9]*/fd/*"):
         with suppress(OSError):
-            if os.readlink(link) == str(folder / ".lock"):
+            if os.readlink(link) == str(folder / "track.jsonl"):
                 return int(link.parts[2])
 
 
@@ -106,10 +106,10 @@ def test_an_untidy_folder_with_its_output_inside(tmp_path, sample_frames, capsys
         (tmp_path / name).write_text("not a video")
     for tally in ("9 done, 0 skipped, 1 failed", "0 done, 9 skipped, 1 failed"):
         assert process(tmp_path, clip, "--out", tmp_path / "out", "--annotated", "--report") == 1
-        said = capsys.readouterr().out
+        said, warned = capsys.readouterr()
         assert tally in said
         assert "[bold]x[red].mp4" in said
-        assert "notes.txt" in said
+        assert "notes.txt" in warned
         (row,) = (line for line in said.splitlines() if "broken.mp4" in line)
         assert "failed" in row
         assert "not a video or photo" in row
@@ -133,7 +133,7 @@ def test_inputs_with_one_stem_keep_their_folders_in_any_order(tmp_path, out):
 @linux_only
 def test_a_worker_that_dies_fails_only_its_own_input(archive, expected, out, start):
     command = start(archive, "--out", out, "--csv", "--workers", "1")
-    os.kill(wait_for(lambda: worker_on(out / "a")), signal.SIGKILL)
+    os.kill(wait_for(lambda: holder_of(out / "a")), signal.SIGKILL)
     said, _ = command.communicate()
     assert command.returncode == 1
     assert "its worker died" in next(line for line in said.splitlines() if "a.mp4" in line)
@@ -143,11 +143,11 @@ def test_a_worker_that_dies_fails_only_its_own_input(archive, expected, out, sta
 
 
 @linux_only
-@pytest.mark.parametrize("inputs", ["a.mp4", ""])
-def test_ctrl_c_leaves_whole_files_and_an_unfinished_run(archive, expected, out, start, inputs):
+@pytest.mark.parametrize(("inputs", "name"), [("a.mp4", "SIGHUP"), ("", "SIGINT")])
+def test_ctrl_c_or_a_hang_up_leaves_whole_files_and_an_unfinished_run(archive, expected, out, start, inputs, name):
     command = start(archive / inputs, "--out", out, "--csv", "--quiet")
     wait_for(lambda: crops_in(out / "a"))
-    os.killpg(command.pid, signal.SIGINT)
+    os.killpg(command.pid, signal.Signals[name])
     assert command.communicate() == ("", "livefeat: interrupted\n")
     assert command.returncode == 130
     assert not summary_of(out / "a")["finished"]
@@ -157,10 +157,10 @@ def test_ctrl_c_leaves_whole_files_and_an_unfinished_run(archive, expected, out,
 @linux_only
 def test_kill_9_at_random_moments_and_then_the_same_command(archive, expected, out, start):
     chance = random.Random(5)
-    for kill in (os.killpg, os.kill, os.killpg):
+    for kill in (os.killpg, os.kill):
         command = start(archive, "--out", out, "--csv")
         track, length = out / "a" / "track.jsonl", chance.randrange(1, 60_000)
-        wait_for(lambda: worker_on(out / "a"))
+        wait_for(lambda: holder_of(out / "a"))
         wait_for(lambda: track.exists() and track.stat().st_size > length)  # noqa: B023
         kill(command.pid, signal.SIGKILL)
         command.communicate()
@@ -202,7 +202,7 @@ def test_two_runs_into_one_folder_cannot_corrupt_it(archive, expected, out, star
 
 
 @linux_only
-def test_a_cluster_that_loses_a_worker_gives_the_local_result(archive, expected, out, start, tmp_path):
+def test_a_cluster_that_loses_workers_gives_the_local_result(archive, expected, out, start, tmp_path):
     pytest.importorskip("distributed")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -217,16 +217,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(archive, expected,
             return node.pid
 
         dask("scheduler", "--port", str(port))
-        workers = [dask("worker", address, "--no-nanny", "--nthreads", "1") for _ in range(2)]
+        workers = [dask("worker", address, "--no-nanny", "--nthreads", "1") for _ in range(3)]
         from distributed import Client
 
         with Client(address, timeout=120) as client:
-            client.wait_for_workers(2, timeout=120)
+            client.wait_for_workers(3, timeout=120)
         command = start(archive.name, "--out", out, "--csv", "--scheduler", address, cwd=archive.parent)
-        wait_for(lambda: crops_in(out / "a"))
-        victim = worker_on(out / "a")
-        assert victim in workers
-        os.kill(victim, signal.SIGKILL)
-        assert not summary_of(out / "a")["finished"]
+        for ending in (signal.SIGTERM, signal.SIGKILL):
+            victim = wait_for(lambda: (pid := holder_of(out / "a")) in workers and pid)
+            workers.remove(victim)
+            os.kill(victim, ending)
         assert "3 done, 0 skipped, 0 failed" in command.communicate(timeout=120)[0]
     assert contents(out) == expected

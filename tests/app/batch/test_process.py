@@ -11,7 +11,6 @@ import pytest
 from recordings import contents, difference, lines_of, process, summary_of, write_video
 
 import livefeat
-from livefeat.bundled import MODEL
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +41,7 @@ def test_the_sample_gives_true_points_and_aligned_crops(sample_path, sample_fram
     assert (summary["finished"], summary["version"], summary["frames"], summary["crops"]) == (True, 1, 50, 50)
     said = capsys.readouterr().out
     assert "50 frames, 1 person, 50 crops" in said
-    assert "26.7 px between the eyes. Lower it with --min-face" in said
+    assert "--min-face" not in said
 
 
 def test_a_range_and_a_step_keep_the_files_own_numbers(clip, out):
@@ -63,13 +62,16 @@ def test_crop_options(clip, tmp_path):
     assert rough.stat().st_size < fine.stat().st_size
 
 
-def test_the_smallest_face_and_the_number_of_faces(clip, sample_path, tmp_path):
+def test_the_smallest_face_and_the_number_of_faces(clip, sample_frames, tmp_path, capsys):
     assert process(clip, "--out", tmp_path / "a", "--min-face", "200") == 0
+    assert "200 px between the eyes. Lower it with --min-face" in capsys.readouterr().out
     summary = summary_of(tmp_path / "a" / "clip")
     assert (summary["frames_with_faces"], summary["smallest_face"]["pixels"]) == (0, 200)
-    for count in (1, 2):
-        assert process(sample_path, "--out", tmp_path / str(count), "--start", "11.2", "--max-faces", count) == 0
-        assert max(len(line["faces"]) for line in lines_of(tmp_path / str(count) / "sample")) == count
+    cv2.imwrite(str(tmp_path / "two.png"), np.hstack((sample_frames[0], sample_frames[0])))
+    for limit, found, warned in ((1, 1, True), (3, 2, False)):
+        assert process(tmp_path / "two.png", "--out", tmp_path / str(limit), "--max-faces", limit, "--quiet") == 0
+        assert len(summary_of(tmp_path / str(limit) / "two")["people"]) == found
+        assert (f"--max-faces {limit} was reached" in capsys.readouterr().err) == warned
 
 
 def test_a_photo_and_a_folder_of_frames(sample_frames, tmp_path, out):
@@ -98,7 +100,7 @@ def test_a_cut_off_video_is_processed_with_a_warning(sample_frames, tmp_path, ou
         (["clip.mp4", "--model", "clip.mp4"], "clip.mp4"),
         (["clip.mp4", "--start", "2", "--end", "1"], "--end must come after --start"),
         (["clip.mp4", "--out", "clip.mp4"], "a file is in its way"),
-        (["rtsp://me:secret@127.0.0.1/a"], "rtsp://127.0.0.1: process reads local files"),
+        (["rtsp://me:secret@127.0.0.1/a"], "livefeat: process reads local files"),
     ],
 )
 def test_a_fault_gets_one_line_and_makes_no_folder(clip, tmp_path, monkeypatch, capsys, arguments, cause):
@@ -117,9 +119,44 @@ def test_a_bad_option_gets_one_line(clip, out, capsys, option):
     assert option.partition("=")[0] in line
 
 
-def test_a_range_past_the_end_fails(clip, out, capsys):
-    assert process(clip, "--out", out, "--start", "5") == 1
+def test_overwriting_with_a_range_past_the_end_loses_nothing(clip, out, capsys):
+    process(clip, "--out", out)
+    before = contents(out)
+    assert process(clip, "--out", out, "--overwrite", "--start", "1:00") == 1
     assert "no frame in the time range" in capsys.readouterr().err
+    assert contents(out) == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses POSIX permissions")
+def test_a_run_and_its_report_are_private(clip, out):
+    assert process(clip, "--out", out, "--csv", "--mot", "--annotated", "--aligned", "--report") == 0
+    assert {path.stat().st_mode & 0o777 for path in out.rglob("*")} == {0o600, 0o700}
+
+
+@pytest.mark.parametrize(("text", "needs_overwrite"), [(b"", False), (bytes(500), False), (b'{"format"', True)])
+def test_a_run_with_a_spoiled_summary_can_be_redone(clip, out, text, needs_overwrite):
+    process(clip, "--out", out)
+    before = contents(out)
+    (out / "clip/summary.json").write_bytes(text)
+    assert process(clip, "--out", out) == needs_overwrite
+    assert process(clip, "--out", out, *["--overwrite"] * needs_overwrite) == 0
+    assert contents(out) == before
+
+
+def test_an_emptied_export_is_made_again(clip, out):
+    process(clip, "--out", out, "--csv", "--mot")
+    before = contents(out)
+    for name in ("track.csv", "mot.txt"):
+        os.truncate(out / "clip" / name, 0)
+    assert process(clip, "--out", out, "--csv", "--mot") == 0
+    assert contents(out) == before
+
+
+def test_what_a_folder_search_leaves_out_is_told_also_when_quiet(clip, tmp_path, out, capsys):
+    (tmp_path / "notes.txt").write_text("not a video")
+    assert process(tmp_path, "--out", out, "--quiet", "--report") == 0
+    assert "notes.txt" in capsys.readouterr().err
+    assert "notes.txt</li>" in (out / "report.html").read_text(encoding="utf-8")
 
 
 def stamps(folder):
@@ -137,18 +174,34 @@ def test_a_finished_input_is_skipped_even_after_a_touch_or_a_move(clip, tmp_path
     assert capsys.readouterr().out.count("Skipped") == 2
 
 
-@pytest.mark.parametrize("change", ["input", "settings", "model", "record"])
-def test_a_change_is_noticed_and_replaces_nothing_unasked(clip, sample_frames, out, capsys, change):
+CHANGES = {
+    "input": "clip.mp4 has changed",
+    "settings": "preset was arcface and is now dlib",
+    "bundled model": "the model has changed",
+    "release": "and this is 99.0",
+    "record": "has lost lines",
+    "crops": "lost 10 of its 10 crops",
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_change_is_noticed_and_replaces_nothing_unasked(clip, sample_frames, out, capsys, monkeypatch, change):
     process(clip, "--out", out)
-    if change == "record":
-        os.truncate(out / "clip" / "track.jsonl", 100)
-    before = contents(out)
+    options = ["--preset", "dlib"] if change == "settings" else []
     if change == "input":
         write_video(clip, sample_frames[:5])
-    options = {"settings": ["--preset", "dlib"], "model": ["--model", MODEL]}.get(change, [])
+    elif change == "bundled model":
+        monkeypatch.setattr("livefeat.app.batch.staleness.MODEL", clip)
+    elif change == "release":
+        for module in ("app.batch.staleness", "runs.writer"):
+            monkeypatch.setattr(f"livefeat.{module}.__version__", "99.0")
+    elif change == "record":
+        os.truncate(out / "clip" / "track.jsonl", 100)
+    elif change == "crops":
+        shutil.rmtree(out / "clip" / "crops")
+    before = contents(out)
     assert process(clip, "--out", out, *options) == 1
-    cause = {"input": "clip.mp4 has changed", "settings": "preset was arcface and is now dlib", "model": "the model"}
-    assert cause.get(change, "has lost lines") in capsys.readouterr().err
+    assert CHANGES[change] in capsys.readouterr().err
     assert contents(out) == before
     assert process(clip, "--out", out, "--overwrite", *options) == 0
     assert len(list(out.glob("clip/crops/*/*"))) == (5 if change == "input" else 10)
