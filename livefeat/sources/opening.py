@@ -2,17 +2,20 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from livefeat.addresses import looks_like_address
 from livefeat.errors import InputError
 from livefeat.sources.files import NOT_A_FILE
-from livefeat.sources.inputs import find_media
+from livefeat.sources.inputs import VIDEO_SUFFIXES, find_media
 from livefeat.sources.playback import Playback
 from livefeat.sources.source import Source
 
 STDIN = "-"
 """The name of a video on standard input."""
+_LONGEST_STILL_SECONDS = 0.1
+"""FFmpeg reads a photo as a video of one frame."""
 _CAMERA = re.compile(r"\d{1,4}|/dev/(video\d+|v4l/.+)")
 
 
@@ -79,10 +82,17 @@ def open_file(
             return FrameFolder(path, sequence_fps)
         hint = "a folder, not a file" if find_media(path)[0] else "the folder holds no videos or photos"
         raise InputError(f"{path}: {hint}")
+    if path.suffix.lower() in VIDEO_SUFFIXES:  # What is plainly a video need not wait for Pillow's plugins to load.
+        with suppress(InputError):
+            video = _open_video(path, video_track, threads)
+            if (video.duration or 0) > _LONGEST_STILL_SECONDS:
+                return video
     from livefeat.sources.photo import PhotoFile, is_photo
 
-    if is_photo(path):
-        return PhotoFile(path)
+    return PhotoFile(path) if is_photo(path) else _open_video(path, video_track, threads)
+
+
+def _open_video(path: Path, video_track: int | None, threads: int) -> Source:
     from livefeat.sources.video import VideoFile
 
     return VideoFile(path, video_track=video_track, threads=threads)

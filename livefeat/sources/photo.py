@@ -5,7 +5,7 @@ import re
 import threading
 import warnings
 from collections.abc import Callable
-from functools import cached_property
+from contextlib import closing
 from pathlib import Path
 from time import perf_counter
 
@@ -95,16 +95,13 @@ class PhotoFile(Source):
 class PhotoPicture(Picture):
     """An RGB or grey image. Its luma is converted once, and its colour only where it is asked for.
 
-    Given `luma`, the image has half its size, and supplies only the hue.
+    Where `luma` is given, the image may have half its size, and then supplies only the hue.
     """
 
     def __init__(self, image: Image.Image, luma: Array | None = None) -> None:
-        self._image, self._given_luma = image, luma
-        self.width, self.height = image.size if luma is None else luma.shape[::-1]
-
-    @cached_property
-    def _luma(self) -> Array:
-        return _luma_of(self._image) if self._given_luma is None else self._given_luma
+        self._image = image
+        self._luma = _luma_of(image) if luma is None else luma
+        self.height, self.width = self._luma.shape
 
     def grey(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         return self._luma[y0:y1, x0:x1]
@@ -116,10 +113,13 @@ class PhotoPicture(Picture):
         return _in_strips(lambda top, bottom: self._bgr_strip(x0, top, x1, bottom), y0, y1, (x1 - x0, 3))
 
     def _bgr_strip(self, x0: int, y0: int, x1: int, y1: int) -> Array:
-        if self._given_luma is None:
+        if self._image.width == self.width:
             return cv2.cvtColor(np.asarray(self._image.crop((x0, y0, x1, y1)).convert("RGB")), cv2.COLOR_RGB2BGR)
-        hue = self._image.resize((x1 - x0, y1 - y0), Image.Resampling.BILINEAR, (x0 / 2, y0 / 2, x1 / 2, y1 / 2))
-        layers = cv2.cvtColor(np.asarray(hue), cv2.COLOR_RGB2YCrCb)
+        # One more sample on each side keeps the edges of a region as good as its middle.
+        left, top = max(x0 // 2 - 1, 0), max(y0 // 2 - 1, 0)
+        box = left, top, min(x1 // 2 + 2, self._image.width), min(y1 // 2 + 2, self._image.height)
+        layers = cv2.resize(cv2.cvtColor(np.asarray(self._image.crop(box)), cv2.COLOR_RGB2YCrCb), None, fx=2, fy=2)
+        layers = layers[y0 - 2 * top : y1 - 2 * top, x0 - 2 * left : x1 - 2 * left]
         layers[:, :, 0] = self.grey(x0, y0, x1, y1)
         return cv2.cvtColor(layers, cv2.COLOR_YCrCb2BGR)
 
@@ -171,20 +171,38 @@ def _open_as(path: Path, formats: tuple[str, ...]) -> ImageFile.ImageFile | None
 
 
 def _decode(image: Image.Image, path: Path) -> Picture:
-    is_jpeg, luma = image.format in ("JPEG", "MPO"), None
-    if is_jpeg and image.mode == "RGB" and image.width * image.height > LARGE_JPEG_PIXELS:
-        with Image.open(path, formats=["JPEG"]) as grey:
-            grey.draft("L", None)
-            luma = _luma_of(grey)
-        del grey
-        image.draft("RGB", (image.width // 2, image.height // 2))
-    image.load()
-    if is_jpeg and image.getpixel((-1, -1)) in (128, (128, 128, 128)):
+    if image.format not in ("JPEG", "MPO"):
+        return to_picture(image)
+    if image.mode != "RGB":
+        stored = PhotoPicture(_eight_bits(image))
+    elif image.width * image.height > LARGE_JPEG_PIXELS:
+        stored = _decode_large_jpeg(image, path)
+    else:
+        stored = _decode_jpeg(image)
+    if stored.grey(stored.width - 1, stored.height - 1, stored.width, stored.height) == 128:
         # Where its data breaks off, libjpeg paints the rest grey without a word.
         from livefeat.sources.decode.ffmpeg import check_jpeg
 
         check_jpeg(path.read_bytes())
-    return upright(PhotoPicture(_eight_bits(image), luma), _orientation(image))
+    return upright(stored, _orientation(image))
+
+
+def _decode_jpeg(image: Image.Image) -> PhotoPicture:
+    """Into an array's memory: getting the luma out of Pillow's own would take half as long again as decoding."""
+    pixels = np.empty((image.height, image.width, 4), np.uint8)
+    shared = Image.frombuffer("RGBX", image.size, pixels, "raw", "RGBX", 0, 1)
+    image.im = shared.im
+    image.load()
+    return PhotoPicture(shared, cv2.cvtColor(pixels, cv2.COLOR_RGBA2GRAY))
+
+
+def _decode_large_jpeg(image: Image.Image, path: Path) -> PhotoPicture:
+    with closing(Image.open(path, formats=["JPEG"])) as grey:
+        grey.draft("L", None)
+        luma = _luma_of(grey)
+    image.draft("RGB", (image.width // 2, image.height // 2))
+    image.load()
+    return PhotoPicture(image, luma)
 
 
 def _eight_bits(image: Image.Image) -> Image.Image:

@@ -12,9 +12,9 @@ from livefeat.sources.decode.ffmpeg import STDIN_NAME
 from livefeat.sources.frame import Frame
 from livefeat.sources.source import Frames, Selection, Source
 
-PLAYING_READ_AHEAD = 45
+PLAYING_READ_AHEAD = 60
 """Frames. A piped file gets this far ahead of its playing, and a piped camera cannot."""
-_HEAD_START_SECONDS = 0.5
+_HEAD_START_SECONDS = 2.0
 
 
 class PipedVideo(Source):

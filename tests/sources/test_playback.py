@@ -81,10 +81,10 @@ def test_a_silent_pipe_does_not_hold_up_the_end(tmp_path, piped, play):
         assert not source.ended
 
 
-@pytest.mark.parametrize(("count", "real_time"), [(10, True), (60, False)])
+@pytest.mark.parametrize(("count", "real_time"), [(10, True), (90, False)])
 def test_a_pipe_that_never_gets_ahead_is_taken_for_a_camera(tmp_path, piped, monkeypatch, count, real_time):
     monkeypatch.setattr("livefeat.sources.pipe._HEAD_START_SECONDS", 0)
-    with piped(write_video(tmp_path / "v.mkv", IMAGES[:count]).read_bytes(), then_silent=True):
+    with piped(write_video(tmp_path / "v.mkv", (IMAGES * 2)[:count]).read_bytes(), then_silent=True):
         pipe = open_source("-", play=True)._recording
         assert wait_until(lambda: pipe.real_time == real_time)
 

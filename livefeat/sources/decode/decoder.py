@@ -62,13 +62,14 @@ class Decoder:
             self.converter = FrameConverter(track)
             self.rate = float(track.guessed_rate) if track.guessed_rate else None
             self.duration = container.duration / av.time_base if container.duration else None
-            if track.width * track.height < THREADED_FROM_PIXELS:
+            codec = track.codec_context
+            if codec.width * codec.height < THREADED_FROM_PIXELS:
                 threads = 1
-            track.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+            codec.options = {"max_pixels": str(MAX_PIXELS)}
             if threads != 1:  # Threads would patch a broken frame up without marking it.
-                track.codec_context.options["err_detect"] = "explode"
-            track.thread_type = "FRAME"
-            track.thread_count = threads
+                codec.options["err_detect"] = "explode"
+            codec.thread_type = "FRAME"
+            codec.thread_count = threads
             if not KeyframeSeek.suits(container, track):
                 self._seek = None
             self.damage = damage = Damage(container, track, self._path)

@@ -68,10 +68,9 @@ def open_stdin() -> Container:
 def holds_video(path: Path) -> bool:
     """Cover art does not count."""
     with open_container(path) as container:
-        tracks = container.streams.video
-        return any(
-            t.codec_context and t.width and not t.disposition & av.stream.Disposition.attached_pic for t in tracks
-        )
+        cover = av.stream.Disposition.attached_pic
+        codecs = [track.codec_context for track in container.streams.video if not track.disposition & cover]
+        return any(codec and codec.width for codec in codecs)
 
 
 def check_jpeg(data: bytes) -> None:

@@ -20,10 +20,10 @@ def choose_track(container: Container, name: object, number: int | None) -> tupl
     chosen = max(tracks, key=_preference) if number is None else tracks[number - 1]
     if not chosen.codec_context:
         raise InputError(f"{name}: there is no decoder for its video format")
-    check_size(name, chosen.width, chosen.height)
+    check_size(name, chosen.codec_context.width, chosen.codec_context.height)
 
     def label(track: av.VideoStream) -> str:
-        size = f" ({track.width}x{track.height})" if track.codec_context else ""
+        size = f" ({codec.width}x{codec.height})" if (codec := track.codec_context) else ""
         return f"video track {tracks.index(track) + 1}{size}"
 
     others = [track for track in tracks if track is not chosen and not _is_preview(track)]
@@ -38,5 +38,5 @@ def _is_preview(track: av.VideoStream) -> bool:
 
 
 def _preference(track: av.VideoStream) -> tuple[bool, bool, bool, int]:
-    pixels = track.width * track.height if track.codec_context else 0
+    pixels = codec.width * codec.height if (codec := track.codec_context) else 0
     return bool(track.codec_context), not _is_preview(track), bool(track.disposition & _FLAGS.default), pixels
