@@ -28,8 +28,8 @@ def make_peer(name, models, max_faces):
         "Mesh": lambda: Mesh(iris=False, max_faces=max_faces),
         "Mesh+iris": lambda: Mesh(iris=True, max_faces=max_faces),
         "Landmarker": lambda: Landmarker(models / "face_landmarker.task", max_faces),
-        "YuNet": lambda: YuNet(models / "yunet_2023mar.onnx", side=640, threshold=0.7),
-        "YuNet-320": lambda: YuNet(models / "yunet_2023mar.onnx", side=320, threshold=0.9),
+        "YuNet": lambda: YuNet(models / "yunet_2023mar.onnx", side=640, threshold=0.7, enlarge=False),
+        "YuNet-320": lambda: YuNet(models / "yunet_2023mar.onnx", side=320, threshold=0.9, enlarge=True),
         "SCRFD": lambda: Scrfd(models / "scrfd_500m_kps.onnx"),
         "BlazeFace": BlazeFace,
         "dlib": Dlib,
@@ -73,7 +73,7 @@ def _from_five(five, box, score):
     return Found(points, box, float(score))
 
 
-def _shrunk(image, side):
+def _resized(image, side):
     """The picture with `side` pixels on its long side, and the size (x, y) of one of them in the original."""
     size = np.array(image.shape[1::-1])
     new = (size * side / size.max()).round().astype(int)
@@ -176,11 +176,12 @@ class BlazeFace(FrameByFrame):
 class YuNet(FrameByFrame):
     """OpenCV's detector."""
 
-    def __init__(self, weights, side, threshold):
+    def __init__(self, weights, side, threshold, enlarge):
+        self._enlarge = enlarge
         self._net, self._side = cv2.FaceDetectorYN.create(str(weights), "", (side, side), threshold), side
 
     def detect(self, image):
-        small, pixel = _shrunk(image, self._side)
+        small, pixel = _resized(image, self._side if self._enlarge else min(self._side, max(image.shape)))
         self._net.setInputSize(small.shape[1::-1])
         return self._net.detect(small)[1], pixel
 
@@ -210,7 +211,7 @@ class Scrfd(FrameByFrame):
         self._strides, self._centres = anchors[:, 2:], anchors[:, :2] * anchors[:, 2:]
 
     def detect(self, image):
-        small, pixel = _shrunk(image, self.SIDE)
+        small, pixel = _resized(image, self.SIDE)
         square = np.zeros((self.SIDE, self.SIDE, 3), np.uint8)
         square[: small.shape[0], : small.shape[1]] = small
         blob = cv2.dnn.blobFromImage(square, 1 / 128, mean=(127.5,) * 3, swapRB=True)

@@ -190,7 +190,7 @@ class Width:
         return next((one, other) for one, other in product(company, repeat=2) if other not in company[one])
 
     def _folder(self, suffix, count):
-        (folder := self.folder / f"{count}-{suffix}").mkdir()
+        (folder := self.folder / f"{count}-{suffix}").mkdir(exist_ok=True)
         for number in range(count):
             path = folder / f"{number}.{suffix}"
             if suffix == "mp4":

@@ -1,5 +1,6 @@
 """An object that lives in another Python, so that each peer can have its own environment."""
 
+import gc
 import os
 import pickle
 import subprocess
@@ -58,3 +59,4 @@ def _serve():
 
 if __name__ == "__main__":
     _serve()
+    gc.collect()  # MediaPipe cannot close its tasks once Python has begun to shut down.
