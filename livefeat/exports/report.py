@@ -1,6 +1,7 @@
 """One HTML page about the runs in an output folder."""
 
 import base64
+import hashlib
 import json
 import os
 import re
@@ -20,7 +21,7 @@ from livefeat.runs.run import Run, read_summary
 from livefeat.sources.inputs import list_folder
 
 EMBEDDED_PICTURES = 1000
-"""Further pictures are links to their files, which a browser loads as they come into view."""
+"""Further pictures are links to their files, which are loaded as they come into view."""
 TIMELINE_WIDTH = 1000
 _MARK = b'name="generator" content="livefeat"'
 
@@ -70,6 +71,11 @@ def timeline(spans: list[list[float]], start: float, end: float) -> str:
     return "".join(f"M{left} 0H{right}V1H{left}z" for left, right in bars)
 
 
+def _sha256(script: str) -> str:
+    """As a content security policy names the one script that may run."""
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+
+
 def _is_report(path: Path) -> bool:
     if not os.path.isfile(path):
         return False
@@ -114,7 +120,7 @@ def _render(path: Path, out: Path, notes: Notes, staged: dict[Path, Run]) -> Non
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(clock=clock, counted=counted)
+    environment.filters.update(clock=clock, counted=counted, sha256=_sha256)
     page = environment.get_template("report.html.jinja").generate(
         notes=notes,
         failures=failures,

@@ -43,7 +43,7 @@ class Sound:
     def __init__(self, path: Path, origin: float, start: float | None = None, end: float | None = None) -> None:
         self._path, self._end = path, end or math.inf
         with open_container(path) as container:
-            sounds = [track for track in container.streams.audio if track.codec_context and track.rate]
+            sounds = [track for track in container.streams.audio if track.codec_context and track.codec_context.rate]
             unreadable = len(container.streams.audio) - len(sounds)
             sounds.sort(key=lambda track: not track.disposition & av.stream.Disposition.default)
             segments, irregular = _survey(container) if sounds else ({}, set())
@@ -65,7 +65,8 @@ class Sound:
                     stream = output.add_stream_from_template(track)
                     packets.append(self._copy(track.index, stream))
                 else:
-                    stream = output.add_stream("aac", RATE, layout="mono" if track.channels == 1 else "stereo")
+                    layout = "mono" if track.codec_context.layout.nb_channels == 1 else "stereo"
+                    stream = output.add_stream("aac", RATE, layout=layout)
                     packets.append(self._encode(track.index, stream))
                 if "language" in track.metadata:
                     stream.metadata["language"] = track.metadata["language"]
@@ -111,7 +112,7 @@ class Sound:
                 continue
             if resampler is None or kind != (frame.format.name, frame.layout.name, frame.sample_rate):
                 kind = frame.format.name, frame.layout.name, frame.sample_rate
-                resampler = av.AudioResampler(stream.format, stream.layout, RATE)
+                resampler = av.AudioResampler(stream.codec_context.format, stream.codec_context.layout, RATE)
             if sample is None or (time - self.start) - sample / RATE > TOLERANCE:
                 sample = round((time - self.start) * RATE)
             frame.pts = None
@@ -173,5 +174,5 @@ def _can_copy(container: av.container.InputContainer, track: av.AudioStream) -> 
     return (
         container.format.name.startswith(_COPIED_FROM)
         and track.codec_context.codec.canonical_name in _COPIED_CODECS
-        and track.rate >= _LOWEST_COPIED_RATE
+        and track.codec_context.rate >= _LOWEST_COPIED_RATE
     )

@@ -18,7 +18,7 @@ from livefeat.vision.landmarks import Array
 _TICK = Fraction(1, 90_000)
 _SMPTE170M, _LIMITED_RANGE = 6, 1
 # Without B-frames, an MP4's length is right at any variable rate.
-_ENCODER = {"preset": "superfast", "crf": "21", "bf": "0"}
+_ENCODER = {"preset": "ultrafast", "crf": "22", "bf": "0", "x264-params": "deblock=1"}
 # Each second goes to the file as a fragment that plays by itself, and the encoder holds no frames back.
 _RECORDING_MUXER = {"movflags": "empty_moov+default_base_moof", "frag_duration": "1000000", "flush_packets": "1"}
 _RECORDING_ENCODER = _ENCODER | {"tune": "zerolatency"}
@@ -55,11 +55,11 @@ class VideoWriter:
         """Add a BGR frame, shown from `time` seconds."""
         if self._video is None:
             self._video = self._open(image.shape[1] + image.shape[1] % 2, image.shape[0] + image.shape[0] % 2)
-        video = self._video
+        codec = self._video.codec_context
         if image.shape[0] % 2 or image.shape[1] % 2:
             image = cv2.copyMakeBorder(image, 0, image.shape[0] % 2, 0, image.shape[1] % 2, cv2.BORDER_REPLICATE)
-        if image.shape[:2] != (video.height, video.width):
-            image = cv2.resize(image, (video.width, video.height), interpolation=cv2.INTER_AREA)
+        if image.shape[:2] != (codec.height, codec.width):
+            image = cv2.resize(image, (codec.width, codec.height), interpolation=cv2.INTER_AREA)
         planes: Array = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
         frame.pts = self._stamp = max(round(time / _TICK), self._stamp + 1)
@@ -82,11 +82,13 @@ class VideoWriter:
         muxer, encoder = (_RECORDING_MUXER, _RECORDING_ENCODER) if self._recording else ({}, _ENCODER)
         self._output = self._stack.enter_context(av.open(f"file:{name}", "w", format="mp4", container_options=muxer))
         video = self._output.add_stream("libx264", self._rate, dict(encoder))
-        video.width, video.height, video.pix_fmt = width, height, "yuv420p"
-        video.time_base = video.codec_context.time_base = _TICK
-        video.colorspace, video.color_range = _SMPTE170M, _LIMITED_RANGE
+        codec = video.codec_context
+        codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
+        video.time_base = codec.time_base = _TICK
+        codec.colorspace, codec.color_range = _SMPTE170M, _LIMITED_RANGE
         # A count that does not depend on the cores gives the same bytes on every machine.
-        video.thread_type, video.thread_count = "SLICE" if self._recording else "FRAME", 4 if height >= 480 else 1
+        codec.thread_count = 4 if height >= 480 else 1
+        codec.thread_type = "SLICE" if self._recording else "FRAME"
         if self._sound:
             self._sound_packets = self._sound.add_to(self._output)
         return video

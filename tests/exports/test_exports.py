@@ -1,5 +1,7 @@
 """Tables, videos and the report."""
 
+import base64
+import hashlib
 import html
 import json
 import os
@@ -119,6 +121,9 @@ def test_a_long_report_links_to_pictures_that_it_has_no_room_for(folder, tmp_pat
     page = write_report(tmp_path, Notes()).read_text(encoding="utf-8")
     addresses = re.findall(r'src="(.*?)"', page)
     assert [address.startswith("data:") for address in addresses] == [True] * 2 + [False] * 4
+    assert page.count(' data-src="') == 4
+    script = re.search("<script>(.*)</script>", page, re.DOTALL)[1]
+    assert f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'" in page
     assert all((tmp_path / unquote(address)).is_file() and "#" not in address for address in addresses[2:])
 
 
@@ -134,7 +139,7 @@ def test_a_users_own_report_html_is_kept(clip, tmp_path, capsys):
     assert (tmp_path / "report.html").read_text() == "mine"
 
 
-INSPECTOR = """<meta charset="utf-8"><iframe src="report.html" width="900" onload="
+INSPECTOR = """<meta charset="utf-8"><iframe src="report.html" width="900" height="900" onload="
 const page = this.contentDocument, all = selector => [...page.querySelectorAll(selector)];
 document.body.textContent = JSON.stringify({
   pictures: all('img').map(image => image.naturalWidth),
