@@ -65,7 +65,7 @@ def match(faces: Sequence[Face], boxes: Array) -> tuple[dict[int, Face], list[Fa
     found = {}
     while overlap.max(initial=0) >= FINDS_FROM:
         face, box = np.unravel_index(overlap.argmax(), overlap.shape)
-        found[int(box)] = faces[face]
+        found[int(box)] = faces[int(face)]
         overlap[face] = overlap[:, box] = 0
     return found, false
 
