@@ -49,6 +49,17 @@ def read_labels(folder: Path) -> Labels:
     return labels
 
 
+def read_boxes(path: Path) -> dict[Path, Array]:
+    """Each picture's boxes (n, 4) as xyxy, from a CSV with `image`, `x0`, `y0`, `x1` and `y1`."""
+    table, boxes = read_table(path, key="image"), dict[Path, list[Array]]()
+    corners = np.column_stack([table.numbers(name) for name in ("x0", "y0", "x1", "y1")])
+    for line, image, box in zip(table.lines, table.images, corners, strict=True):
+        if not (box[:2] <= box[2:]).all():
+            raise InputError(f"{path}, line {line}: x0, y0, x1 and y1 do not make a box")
+        boxes.setdefault(image, []).append(box)
+    return {image: np.array(rows) for image, rows in boxes.items()}
+
+
 def read_table(path: Path, *, key: str) -> Labels:
     """A CSV in which every row fills the column `key`: `image` for stills, `frame` for a clip.
 

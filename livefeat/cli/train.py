@@ -15,6 +15,9 @@ from livefeat.runs.atomic import locked, make_folder, write_file
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("faces", type=Path, metavar="FACES", help="a folder of photos, with labels.csv")
     parser.add_argument("backgrounds", type=Path, metavar="BACKGROUNDS", help="a folder of photos without faces")
+    parser.add_argument(
+        "--scenes", type=Path, metavar="DIR", help="a folder of photos with people, and every face's box in faces.csv"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the model to write, such as mine.npz")
     parser.add_argument(
         "--cache", type=Path, metavar="DIR", help="where finished stages are kept (default: FILE.stages)"
@@ -42,19 +45,22 @@ def run(args: argparse.Namespace) -> int:
         raise OutputError(f"{args.out} is a folder; --out takes the name of the model file")
     if args.out.exists() and not args.overwrite:
         raise OutputError(f"{args.out} exists; add --overwrite to replace it")
-    if not find_spec("torch"):
-        raise LivefeatError("training needs PyTorch: pip install torch")
-    from livefeat.app.training import STAGES, data_stamp, train
+    if not (find_spec("torch") and find_spec("onnx")):
+        raise LivefeatError("training needs PyTorch and ONNX: pip install torch onnx")
+    from livefeat.app.training import data_stamp, train
+    from livefeat.training.dataset import Sources
+    from livefeat.training.stages import STAGES
 
     if unknown := set(args.redo) - STAGES.keys():
         raise InputError(f"there is no stage {min(unknown)!r}; the stages are {', '.join(STAGES)}")
-    stamp, start = data_stamp(args.faces, args.backgrounds), time.monotonic()
+    sources = Sources(args.faces, args.backgrounds, args.scenes)
+    stamp, start = data_stamp(sources), time.monotonic()
     cache = args.cache or args.out.with_name(f"{args.out.name}.stages")
     make_folder(args.out.parent)
     make_folder(cache)
     with locked(cache), stage_bars(STAGES) as report:
         options = {"seed": args.seed, "effort": args.effort, "redo": args.redo}
-        model = train(args.faces, args.backgrounds, cache, stamp, **options, report=report)
-    write_file(args.out, model)
+        model = train(sources, cache, stamp, **options, report=report)
+    write_file(args.out, model, private=False, sync=True)
     say(f"Wrote {args.out} ({len(model) / 1e6:.1f} MB) in {(time.monotonic() - start) / 60:.1f} minutes")
     return 0

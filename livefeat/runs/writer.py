@@ -46,7 +46,8 @@ class RunWriter:
         self._run = Run(folder, self.summary)
         self._settings, self._echo = settings, echo
         self._lines = LineMaker(landmarks=settings.landmarks)
-        self._crops = CropWriter(folder, settings, still=source.get("kind") == "photo")
+        self._still = source.get("kind") == "photo"
+        self._crops = CropWriter(folder, settings, still=self._still)
         self._census = Census()
         self._sightings: Counter[int] = Counter()
         self._track_sightings: Counter[tuple[int, int]] = Counter()
@@ -113,7 +114,7 @@ class RunWriter:
                 self._run.save_summary()
 
     def _note_size(self, width: int, height: int) -> None:
-        smallest = self._settings.min_face or default_min_face(width, height)
+        smallest = self._settings.min_face or default_min_face(width, height, still=self._still)
         advice = "Faces with fewer pixels between the eyes were not searched for. Lower it with --min-face PIXELS."
         self.summary.update(width=width, height=height, smallest_face={"pixels": round(smallest, 1), "note": advice})
 

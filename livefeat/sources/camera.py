@@ -11,7 +11,7 @@ import cv2
 from livefeat.errors import InputError
 from livefeat.sources.channel import POLL_SECONDS
 from livefeat.sources.realtime import STALL_SECONDS, Pictures, ReconnectingSource
-from livefeat.sources.views import DecodedPicture
+from livefeat.vision.picture import ArrayPicture
 
 FIRST_FRAME_SECONDS = 5.0
 NO_CAMERA = "no camera was found: plug one in, name a video or a stream instead, or try: livefeat demo"
@@ -94,7 +94,7 @@ class Camera(ReconnectingSource):
                 read, image = capture.read()
                 if read:
                     deadline, problem = time.perf_counter() + STALL_SECONDS, "has stalled or was unplugged"
-                    yield DecodedPicture(image), None
+                    yield ArrayPicture(image), None
                 elif time.perf_counter() >= deadline:
                     raise InputError(f"{self.name} {problem}")
                 else:

@@ -17,7 +17,7 @@ from livefeat.errors import InputError
 from livefeat.sources.files import check_readable
 from livefeat.sources.frame import Frame
 from livefeat.sources.source import Frames, Selection, Source
-from livefeat.sources.views import Orientation, cell_means, upright
+from livefeat.sources.views import Orientation, upright
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import ArrayPicture, Picture
 
@@ -105,9 +105,6 @@ class PhotoPicture(Picture):
 
     def grey(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         return self._luma[y0:y1, x0:x1]
-
-    def reduced(self, x0: int, y0: int, x1: int, y1: int, shrink: int) -> Array:
-        return cell_means(self._luma[y0:y1, x0:x1], shrink)
 
     def bgr(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         return _in_strips(lambda top, bottom: self._bgr_strip(x0, top, x1, bottom), y0, y1, (x1 - x0, 3))

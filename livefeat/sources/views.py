@@ -8,7 +8,7 @@ import numpy as np
 
 from livefeat.vision.geometry import Rows, compose
 from livefeat.vision.landmarks import Array
-from livefeat.vision.picture import ArrayPicture, Picture, warp
+from livefeat.vision.picture import ArrayPicture, Picture, reduce, warp
 
 
 class Orientation(NamedTuple):
@@ -17,15 +17,6 @@ class Orientation(NamedTuple):
     swap: bool = False
     mirror_x: bool = False
     mirror_y: bool = False
-
-
-def cell_means(region: Array, shrink: int) -> Array:
-    """The mean of each `shrink` by `shrink` cell, which does not alias. Halving has a fast path in OpenCV."""
-    while shrink > 1:
-        step = 2 if shrink % 2 == 0 else shrink
-        size = region.shape[1] // step, region.shape[0] // step
-        region, shrink = cv2.resize(region, size, interpolation=cv2.INTER_AREA), shrink // step
-    return region
 
 
 def upright(stored: Picture, orientation: Orientation) -> Picture:
@@ -43,13 +34,6 @@ def fitted(picture: Picture, size: tuple[int, int] | None, shape: tuple[int, int
         return picture
     scale = min(size[0] / width, size[1] / height)
     return FittedPicture(picture, *size, inner_width=scale * width, inner_height=scale * height)
-
-
-class DecodedPicture(ArrayPicture):
-    """An array from a decoder or a camera."""
-
-    def reduced(self, x0: int, y0: int, x1: int, y1: int, shrink: int) -> Array:
-        return cell_means(self.grey(x0, y0, x1, y1), shrink)
 
 
 class TurnedPicture(Picture):
@@ -114,13 +98,13 @@ class FittedPicture(Picture):
         half = shrink // 2
         stored_width, stored_height = (side - side % half for side in (self.stored.width, self.stored.height))
         if half == 1 or 4 * (x1 - x0) * (y1 - y0) < self.width * self.height or max(self._bars()) >= 1:
-            return cell_means(self.grey(x0, y0, x1, y1), shrink)
+            return reduce(self.grey(x0, y0, x1, y1), shrink)
         # For a large region it is cheaper to reduce first and to stretch afterwards.
         small = ArrayPicture(self.stored.reduced(0, 0, stored_width, stored_height, half))
         to_small = self._to_stored(x0, y0)
         to_small[:, 2] = (to_small @ ((half - 1) / 2, (half - 1) / 2, 1) + 0.5) / half - 0.5
         width, height = (x1 - x0) // half, (y1 - y0) // half
-        return cell_means(warp(small, to_small.tolist(), width, height), 2)
+        return reduce(warp(small, to_small.tolist(), width, height), 2)
 
     def thumbnail(self, width: int, height: int) -> Array:
         if max(self._bars()) < 1:

@@ -1,96 +1,98 @@
-"""One person, followed through frames."""
+"""One unbroken run of a face through frames."""
 
-import cmath
 import math
-from functools import partial
 
-import numpy as np
-
-from livefeat.tracking.identity import Identity, Look
+from livefeat.tracking.faces import make_face
+from livefeat.tracking.people import CLEAR, Sightings, cosine
 from livefeat.tracking.smoothing import smooth
-from livefeat.vision import appearance as out
-from livefeat.vision.acquisition import BEYOND_DOUBT, Acquired
-from livefeat.vision.face import Evidence, Face, Pose, State
-from livefeat.vision.face_space import FINE
-from livefeat.vision.fitting import Fit
-from livefeat.vision.geometry import Similarity, to_complex, to_points
-from livefeat.vision.landmarks import LEFT_EYE_OUTER, RIGHT_EYE_OUTER, Array
-from livefeat.vision.refinement import REGION
+from livefeat.vision.face import Face, Origin, State
+from livefeat.vision.face_space import view_contrast, view_difference
+from livefeat.vision.fit.fitting import Fit
+from livefeat.vision.geometry import Similarity
+from livefeat.vision.landmarks import POINT_COUNT, Array
+from livefeat.vision.model import verdict as v
+from livefeat.vision.model.parts import Model
 
 _LONGEST_EXTRAPOLATION = 0.1
-"""Seconds."""
-_REGION_CORNERS = np.array((-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j)) * REGION / 2 / FINE.unit
+_MODES_RATE = 25.0
+"""Per second: how fast the landmarks' own shape follows the face."""
+_DESCRIBED_EVERY = 0.2
+"""Seconds between the descriptors of a face that keeps changing. The time grows with their weight, up to five times."""
 
 
-def _evidence(viewpoint: Similarity, verdict: Array, likelihoods: Array, triplet: Array) -> Evidence:
-    centres = np.rint(FINE.to_pixels(verdict[out.POINTS].reshape(-1, 1, 2)) - 0.5) + 0.5
-    regions = viewpoint(to_complex(centres - FINE.to_pixels(np.zeros(2))) / FINE.unit + _REGION_CORNERS)
-    likelihoods = likelihoods / likelihoods.sum(axis=1, keepdims=True)
-    return Evidence(to_points(regions), likelihoods.reshape(-1, REGION, REGION), to_points(viewpoint(triplet)))
-
-
-def make_face(number: int, fit: Fit, triplet: Array, points: list[complex], state: State) -> Face:
-    verdict, across = fit.judgement.outputs, points[LEFT_EYE_OUTER] - points[RIGHT_EYE_OUTER]
-    both = np.ndarray((2, len(points), 2), float, np.array(points + fit.points, complex))
-    return Face(
-        id=number,
-        track=number,
-        points=both[0],
-        visible=np.array(fit.visible, bool),
-        score=1 / (1 + math.exp(-verdict[out.FACE])),
-        pose=Pose(verdict[out.YAW], verdict[out.PITCH], math.degrees(cmath.phase(across))),
-        eye_openness=max(verdict[out.EYE_OPENNESS], 0.0),
-        raw_points=both[1],
-        state=state,
-        # Not the fit itself, which would keep its pictures alive for as long as the face is.
-        evidence=partial(_evidence, fit.viewpoint, fit.judgement.verdict, fit.likelihoods, triplet),
-    )
+def clarity(fit: Fit) -> float:
+    """What a view's descriptor weighs: 1 for a frontal, uncovered face, and little for a profile or a covered one."""
+    yaw, pitch = fit.outputs[v.YAW], fit.outputs[v.PITCH]
+    return (sum(fit.visible) / POINT_COUNT) ** 3 / (1 + (yaw / 50) ** 4 + (pitch / 35) ** 4)
 
 
 class Track:
-    """It is *followed* while it was seen in the previous frame, and *lost* after that."""
-
-    def __init__(self, found: Acquired, look: Look, time: float) -> None:
-        self.id = 0
-        """0 until it is given one."""
-        self.identity, self.fit, self.triplet = Identity(look, time), found.fit, found.triplet
+    def __init__(self, model: Model, fit: Fit, origin: Origin, sightings: Sightings, time: float) -> None:
+        self._model, self.fit, self.origin, self.sightings = model, fit, origin, sightings
         self.state: State = "acquired"
-        self.followed, self.proven = True, found.fit.judgement.odds > BEYOND_DOUBT
-        self.born = self.first_seen = self.seen = time
-        """When this unbroken run of frames began, when the person was first seen, and when last."""
-        self.sought = -math.inf
-        self.factor, self.centre = found.fit.registration
-        self._velocity, self._points = 0j, found.fit.points
+        self.born = self.seen = time
+        self.blended = fit.outputs[v.BLENDED] > model.thresholds.blended
+        self._velocity, self._points, self._modes = 0j, fit.points, fit.verdict[v.MODES]
+        self._remember_view(sightings.total, time)
 
-    def registration(self, time: float) -> Similarity:
-        """Where the face is expected."""
-        ahead = min(time - self.seen, _LONGEST_EXTRAPOLATION)
-        return Similarity(self.factor, self.centre + self._velocity * ahead)
+    def expected(self, time: float) -> Similarity:
+        """The last registration, moved on at its velocity."""
+        factor, centre = self.fit.registration
+        return Similarity(factor, centre + self._velocity * min(time - self.seen, _LONGEST_EXTRAPOLATION))
 
-    def advance(self, fit: Fit, look: Look, time: float, smoothing: bool) -> None:
-        factor, centre = fit.registration
-        seconds, points = time - self.seen, fit.points
-        if seconds > 0:
-            self._velocity = 0.3 * self._velocity + 0.6 * (centre - self.centre) / seconds
-            # A new face was placed by other detectors, and the step from those is no motion to be eased.
-            if smoothing and self.fit.anchor:
-                points = smooth(self._points, points, fit.judgement.errors, abs(factor), seconds)
-        self.factor, self.centre, self._points, self.seen = factor, centre, points, time
-        self.fit, self.proven = fit, self.proven or fit.judgement.odds > BEYOND_DOUBT
-        self.identity.learn(look, time)
-        if self.id:
-            self.state = "tracked"
+    def needs_describing(self, fit: Fit, time: float) -> bool:
+        """Whether this view may show someone else, or is due to add to what is known of the face."""
+        changed = self._model.thresholds.changed * self._contrast
+        if self.blended:
+            return not self._is_blended(fit)
+        if view_difference(fit.view, self.fit.view) > changed:
+            return not self._is_blended(fit)
+        wait = _DESCRIBED_EVERY * min(1 + self.sightings.weight / 2, 5)
+        if time - self._described < _DESCRIBED_EVERY or self._is_blended(fit):
+            return False
+        return view_difference(fit.view, self._described_view) > changed * (
+            0.5 if time - self._described > wait else 1.5
+        )
 
-    def margin(self, lost: "Track", look: Look) -> float:
-        """By how much this face clears the bar for being a lost one, by its looks and how far it would have moved."""
-        distance = abs(self.centre - lost.centre) / abs(lost.factor)
-        return lost.identity.margin(look) - 0.1 * min(distance / (2 + 4 * (self.seen - lost.seen)), 2)
+    def is_shown_by(self, fit: Fit, descriptor: Array) -> bool:
+        """Whether a view that was described is still of this person."""
+        limits = self._model.thresholds
+        likeness = max(cosine(descriptor, self.sightings.total), cosine(descriptor, self._descriptor))
+        return likeness > (limits.same_place if min(clarity(fit), self.sightings.weight) >= CLEAR else limits.stranger)
 
-    def resume(self, lost: "Track", look: Look) -> None:
-        """Carry on as a lost track."""
-        self.id, self.identity, self.first_seen, self.state = lost.id, lost.identity, lost.first_seen, "reacquired"
-        self.proven |= lost.proven
-        self.identity.learn(look, self.seen)
+    def advance(self, fit: Fit, descriptor: Array | None, time: float, smoothing: bool) -> None:
+        seconds, (factor, centre) = time - self.seen, fit.registration
+        self._velocity = 0.3 * self._velocity + 0.6 * (centre - self.fit.registration.centre) / seconds
+        # A new face was placed by other detectors, and the step from those is no motion to be eased.
+        if smoothing and self.state == "tracked":
+            self._points = smooth(self._points, fit.points, fit.outputs[v.LOG_ERROR], abs(factor), seconds)
+            self._modes = self._modes + (fit.verdict[v.MODES] - self._modes) * -math.expm1(-seconds * _MODES_RATE)
+        else:
+            self._points, self._modes = fit.points, fit.verdict[v.MODES]
+        self.fit, self.seen, self.state, self.blended = fit, time, "tracked", self._is_blended(fit)
+        self.sightings.last_frame += 1
+        if descriptor is not None:
+            self.sightings.total = self.sightings.total + clarity(fit) * descriptor
+            self.sightings.weight += clarity(fit)
+            self._remember_view(descriptor, time)
 
     def face(self) -> Face:
-        return make_face(self.id, self.fit, self.triplet, self._points, self.state)
+        return make_face(
+            self._model,
+            self.fit,
+            self.origin,
+            id=self.sightings.person,
+            track=self.sightings.track,
+            points=self._points,
+            modes=self._modes,
+            state=self.state,
+            blended=self.blended,
+        )
+
+    def _is_blended(self, fit: Fit) -> bool:
+        limits = self._model.thresholds
+        return fit.outputs[v.BLENDED] > (limits.unblended if self.blended else limits.blended)
+
+    def _remember_view(self, descriptor: Array, time: float) -> None:
+        self._descriptor, self._described, self._described_view = descriptor, time, self.fit.view
+        self._contrast = view_contrast(self.fit.view)

@@ -2,190 +2,218 @@
 
 import math
 import os
-from collections.abc import Collection
-from operator import attrgetter
+from collections import deque
+from numbers import Integral
+
+import numpy as np
 
 from livefeat.model_file import load_model
-from livefeat.tracking.identity import Look
-from livefeat.tracking.lookout import Lookout, around
-from livefeat.tracking.people import Grouping
-from livefeat.tracking.track import Track, make_face
-from livefeat.vision.acquisition import NEW_FACE, Acquired, acquire, stands_alone
-from livefeat.vision.face import Face
-from livefeat.vision.fitting import follow_faces
-from livefeat.vision.geometry import Similarity
-from livefeat.vision.landmarks import Array
+from livefeat.tracking.faces import make_face
+from livefeat.tracking.people import CLEAR, Grouping, People
+from livefeat.tracking.schedule import SearchScheduler, around
+from livefeat.tracking.track import Track, clarity
+from livefeat.vision.acquire.acquisition import Area, acquire, stands_alone
+from livefeat.vision.face import Face, Origin
+from livefeat.vision.fit.fitting import Fit, fit_tracked_faces
+from livefeat.vision.landmarks import Array, default_min_face
+from livefeat.vision.model import verdict as v
 from livefeat.vision.picture import Picture, as_picture
-from livefeat.vision.places import GLANCE, INSIST, INSIST_BRIEFLY, Effort
-from livefeat.vision.search import Area, frame_area
 
 SMALLEST_MIN_FACE = 8
 MAX_FACES = 500
-_SOUGHT_NEARBY_FOR, _REMEMBERED_FOR = 1.0, 5.25
-"""Seconds after a face was last seen."""
-_INSIST_EVERY = 0.09
-"""The most seconds between the searches that would find a lost face half covered. They thin out to this."""
-_HELD_BACK_FOR, _COMPARED_FOR = 0.065, 2.0
-"""Seconds after a face was found."""
-_ID = attrgetter("id")
+_SOUGHT_FOR = 1.5
+"""Seconds for which a lost face is sought in its own place, and may be continued there."""
+_USUAL_INTERVAL = 1 / 30
+"""Seconds that a frame counts for where its time is that of the frame before."""
 
 
 def _check_limits(max_faces: int, min_face: float | None) -> None:
-    if not max_faces >= 1:
-        raise ValueError(f"max_faces must be at least 1, not {max_faces}")
+    if not isinstance(max_faces, Integral):
+        raise TypeError(f"max_faces must be a whole number, not {max_faces!r}")
+    if not 1 <= max_faces <= MAX_FACES:
+        raise ValueError(f"max_faces must be from 1 to {MAX_FACES}, not {max_faces}")
     if min_face is not None and not SMALLEST_MIN_FACE <= min_face < math.inf:
         raise ValueError(f"min_face must be at least {SMALLEST_MIN_FACE} pixels, not {min_face}")
-
-
-def _is_sought(lost: Track, seen: Collection[Track], time: float) -> bool:
-    """Whether a lost face is worth a search of its own: no other is in its place, and it is not long gone.
-
-    It is sought for little longer than it was known, so that a false alarm costs little.
-    """
-    patience = min(_SOUGHT_NEARBY_FOR if seen else _REMEMBERED_FOR, 0.2 + 3 * (lost.seen - lost.first_seen))
-    return time - lost.seen <= patience and all(abs(t.centre - lost.centre) > 0.6 * abs(t.factor) for t in seen)
 
 
 def detect(
     image: Array | Picture,
     *,
     model: str | os.PathLike[str] | None = None,
-    max_faces: int = 8,
+    max_faces: int = MAX_FACES,
     min_face: float | None = None,
 ) -> list[Face]:
     """The faces in a BGR or grey uint8 picture, the surest first, with ids from 1.
 
     `model` is the path of a model of your own. `min_face` is the smallest face to search for, as `Face.size` in
-    pixels; by default 1/18 of the shorter side, and at least 20.
+    pixels; by default 1/80 of the shorter side, and at least 12.
     """
     _check_limits(max_faces, min_face)
-    picture = as_picture(image)
-    found = acquire(
-        load_model(model), picture, frame_area(picture.width, picture.height, min_face), [], max_faces, INSIST
+    picture, parts = as_picture(image), load_model(model)
+    area = Area(
+        (0, 0, picture.width, picture.height), min_face or default_min_face(picture.width, picture.height, still=True)
     )
-    return [make_face(n, fit, triplet, fit.points, "acquired") for n, (fit, triplet) in enumerate(found, 1)]
+    limits = parts.thresholds
+    found = acquire(parts, picture, area, least_place=limits.photo_place, least_face=limits.photo_face, limit=max_faces)
+    return [
+        make_face(
+            parts,
+            face.fit,
+            face.origin,
+            id=number,
+            track=number,
+            points=face.fit.points,
+            modes=face.fit.verdict[v.MODES],
+            state="acquired",
+            blended=False,
+        )
+        for number, face in enumerate(found, 1)
+    ]
 
 
 class Tracker:
-    """Follows faces through the frames of one video. The options are those of `detect`.
+    """Follows faces through the frames of one video, and gives each person one id.
 
-    With `smooth` off, `Face.points` equals `Face.raw_points`. One tracker serves one thread at a time.
+    The options are those of `detect`, but `min_face` is by default 1/40 of the shorter side, and at least 12. With
+    `smooth` off, `Face.points` equals `Face.raw_points`. One tracker serves one thread at a time.
     """
 
     def __init__(
         self,
         *,
         model: str | os.PathLike[str] | None = None,
-        max_faces: int = 8,
+        max_faces: int = MAX_FACES,
         min_face: float | None = None,
         smooth: bool = True,
     ) -> None:
         _check_limits(max_faces, min_face)
         self._model = load_model(model)
         self._max_faces, self._min_face, self._smooth = max_faces, min_face, smooth
-        self._tracks: list[Track] = []
-        self._lookout: Lookout | None = None
-        self._time = self._insisted = -math.inf
-        self._last_id = 0
+        self._people = People(self._model.thresholds)
+        self._followed: list[Track] = []
+        self._lost: deque[Track] = deque()
+        self._size: tuple[int, int] | None = None
+        self._frame, self._stated, self._repeats = -1, -math.inf, 0.0
 
     def update(self, image: Array | Picture, time: float) -> list[Face]:
         """The faces seen in this frame, by id. `time` is in seconds, and must not go backwards."""
-        picture = as_picture(image)
-        if not math.isfinite(time) or time < self._time:
-            raise ValueError(f"time must be finite and must not go backwards: got {time} after {self._time}")
-        self._time = time = float(time)
-        if self._lookout is None or self._lookout.size != (picture.width, picture.height):
-            self._lookout = Lookout(picture.width, picture.height, self._min_face)
-            for track in self._tracks:
-                track.followed = False
-        self._tracks = [t for t in self._tracks if time - t.seen <= _REMEMBERED_FOR and (t.id or t.followed)]
-
-        looks = self._follow(picture, time)
-        if not (looks and len(looks) == len(self._tracks) and self._lookout.is_resting(time)):
-            self._search(picture, self._lookout, looks, time)
-            self._identify(looks, time)
-        elif not all(map(_ID, looks)):
-            self._identify(looks, time)
-        return [track.face() for track in sorted(looks, key=_ID) if track.id]
+        picture, time = as_picture(image), self._tick(time)
+        if self._size != (picture.width, picture.height):
+            self._size = picture.width, picture.height
+            self._scheduler = SearchScheduler(self._min_face or default_min_face(*self._size, still=False))
+            self._lose(self._followed)
+            self._followed = []
+        count = len(self._followed)
+        unsure, found = self._follow(picture, time)
+        self._search(picture, time, found, disturbed=len(self._followed) < count)
+        if found or unsure:
+            self._identify(found, unsure, time)
+        return [track.face() for track in self._followed]
 
     def reacquire(self) -> None:
         """Let go of every face, so that the next frame finds them anew. People keep their ids."""
-        self._lookout = None
+        self._size = None
 
     def regroup(self) -> Grouping:
         """Group all tracks so far into people, with all the evidence."""
-        return Grouping({number: number for number in range(1, self._last_id + 1)}, [])
+        return self._people.regroup()
 
-    def _start(self, picture: Picture, found: Acquired, looks: dict[Track, Look], time: float) -> None:
-        look = Look(self._model, picture, found.fit)
-        self._tracks.append(Track(found, look, time))
-        looks[self._tracks[-1]] = look
+    def _tick(self, time: float) -> float:
+        """A time that rises with every frame."""
+        if not math.isfinite(time) or time < self._stated:
+            raise ValueError(f"time must be finite and must not go backwards: got {time} after {self._stated}")
+        if time - self._stated < 1e-4:
+            self._repeats += _USUAL_INTERVAL
+        self._frame, self._stated = self._frame + 1, float(time)
+        return self._stated + self._repeats
 
-    def _follow(self, picture: Picture, time: float) -> dict[Track, Look]:
-        """Move the followed tracks on. Returns those that are seen in this frame, with their looks."""
-        looks: dict[Track, Look] = {}
-        tracks = [track for track in self._tracks if track.followed]
-        if not tracks:
-            return looks
-        sightings = []
-        fits = follow_faces(self._model, picture, [(track.registration(time), track.fit) for track in tracks])
-        for index, track in enumerate(tracks):
-            track.followed, fit = False, fits.get(index)
-            if fit and (track.proven or fit.judgement.odds > NEW_FACE):
-                look = Look(self._model, picture, fit)
-                sightings.append((track.identity.continues(look, time), track, fit, look))
+    def _follow(self, picture: Picture, time: float) -> tuple[list[Track], list[tuple[Fit, Origin]]]:
+        """Move the tracks on. Returns those just seen clearly for the first time, and faces that took a track's place."""
+        tracks = self._followed
+        fits = fit_tracked_faces(self._model, picture, {i: track.expected(time) for i, track in enumerate(tracks)})
+        if len(fits) > 1:
+            fits = _without_doubles(tracks, fits)
+        descriptors = {}
+        if due := [i for i, fit in fits.items() if tracks[i].needs_describing(fit, time)]:
+            descriptors = dict(zip(due, self._model.descriptor(np.array([fits[i].view for i in due])), strict=True))
 
-        # Where two tracks end on one face, it goes to the one that it resembles, or else to the one in front.
-        if len(sightings) > 1:
-            sightings.sort(key=lambda sighting: (not sighting[0], -sum(sighting[2].visible)))
-        taken: list[Similarity] = []
-        for same, track, fit, look in sightings:
-            if stands_alone(fit, taken) and (same or fit.judgement.odds > NEW_FACE):
-                taken.append(fit.registration)
-                if same:
-                    track.advance(fit, look, time, self._smooth)
-                    track.followed, looks[track] = True, look
-                else:
-                    self._start(picture, Acquired(fit, track.triplet), looks, time)
-        return looks
+        self._followed, unsure, replacements = [], [], []
+        for i, track in enumerate(tracks):
+            if i in fits and (i not in descriptors or track.is_shown_by(fits[i], descriptors[i])):
+                was_unclear = track.sightings.weight < CLEAR
+                track.advance(fits[i], descriptors.get(i), time, self._smooth)
+                self._followed.append(track)
+                if was_unclear and track.sightings.weight >= CLEAR:
+                    unsure.append(track)
+            else:
+                self._lose([track])
+                if i in fits and fits[i].outputs[v.FACE] > self._model.thresholds.sure:
+                    replacements.append((fits[i], track.origin))
+        return unsure, replacements
 
-    def _search(self, picture: Picture, lookout: Lookout, looks: dict[Track, Look], time: float) -> None:
-        """Start a track for each face found: lost ones near where they were, and then any face anywhere."""
+    def _lose(self, tracks: list[Track]) -> None:
+        for track in tracks:
+            self._people.finish(track.sightings)
+        self._lost += tracks
 
-        def search(area: Area | None, effort: Effort, hint: Similarity | None = None) -> None:
-            if area and len(looks) < self._max_faces:
-                known = [track.registration(time) for track in looks]
-                for found in acquire(self._model, picture, area, known, self._max_faces - len(looks), effort, hint):
-                    self._start(picture, found, looks, time)
+    def _search(self, picture: Picture, time: float, found: list[tuple[Fit, Origin]], disturbed: bool) -> None:
+        """Add to `found`: one lost face a frame in its own place, and then whatever the schedule turns up."""
+        limits, known = self._model.thresholds, [track.fit.registration for track in self._followed]
+        searches = [
+            (area, limits.video_place, limits.video_face)
+            for area in self._scheduler.areas(picture, known, time, disturbed)
+        ]
+        if not (searches or self._lost):
+            return
+        known += [fit.registration for fit, _ in found]
+        self._lost = deque(
+            t for t in self._lost if time - t.seen < _SOUGHT_FOR or t.sightings.last_frame == self._frame - 1
+        )
+        if self._lost:
+            self._lost.rotate(-1)
+            lost, absent = self._lost[-1].fit.registration, time - self._lost[-1].seen
+            # It is sought for little longer than it was known, so that a false alarm costs little.
+            worth_it = absent < 0.2 + 3 * (self._lost[-1].seen - self._lost[-1].born) and stands_alone(lost, known)
+            if worth_it and (area := around(picture, lost, absent)):
+                searches.insert(0, (area, limits.photo_place, limits.photo_face))
+        for area, place, face in searches:
+            if limit := self._max_faces - len(known):
+                for new in acquire(
+                    self._model, picture, area, least_place=place, least_face=face, known=known, limit=limit
+                ):
+                    known.append(new.fit.registration)
+                    found.append((new.fit, new.origin))
 
-        if sought := [track for track in self._tracks if not track.followed and _is_sought(track, looks, time)]:
-            # One a frame, in turn, so that no frame stalls.
-            track = min(sought, key=lambda track: track.sought)
-            absent, effort = time - track.seen, GLANCE
-            if track.sought <= track.seen or time - self._insisted >= min(absent / 10, _INSIST_EVERY):
-                self._insisted, effort = time, INSIST_BRIEFLY
-            if effort is not GLANCE or absent <= _SOUGHT_NEARBY_FOR:
-                track.sought = time
-                search(around(track.factor, track.centre, absent), effort, track.registration(track.seen))
-        # Someone who is remembered may come back anywhere, and is to be found on that very frame.
-        if len(looks) < self._max_faces and not ((looks or not self._tracks) and lookout.is_resting(time)):
-            search(*lookout.turn(picture, [track.fit.registration for track in looks], time))
+    def _identify(self, found: list[tuple[Fit, Origin]], unsure: list[Track], time: float) -> None:
+        """Start a track for each face found, and say who they and the `unsure` ones are."""
+        new = []
+        descriptors = self._model.descriptor(np.array([fit.view for fit, _ in found])) if found else []
+        for (fit, origin), descriptor in zip(found, descriptors, strict=True):
+            before = self._predecessor(fit)
+            weight = clarity(fit) * (0.1 if fit.outputs[v.BLENDED] > self._model.thresholds.blended else 1)
+            sightings = self._people.start(self._frame, weight * descriptor, weight, before and before.sightings)
+            new.append(Track(self._model, fit, origin, sightings, time))
+        people, ids = self._people.count, [track.sightings.person for track in unsure + new]
+        present = {track.sightings.person for track in self._followed}
+        self._people.recognise([track.sightings for track in unsure + new], present)
+        for track, before_id in zip(unsure + new, ids, strict=True):
+            if before_id != track.sightings.person <= people:
+                track.state = "reacquired"
+        self._followed = sorted(self._followed + new, key=lambda track: track.sightings.person)
+        present = {track.sightings.person for track in self._followed}
+        self._lost = deque(track for track in self._lost if track.sightings.person not in present)
 
-    def _identify(self, looks: dict[Track, Look], time: float) -> None:
-        """Give each young track the id of the lost one that it resembles most, or else a new id.
+    def _predecessor(self, fit: Fit) -> Track | None:
+        """The lost track that was nearest to this face in place and size, if one was near."""
+        to_face_space = fit.registration.inverse()
+        distances = {track: to_face_space.after(track.fit.registration).size() for track in self._lost}
+        return min((track for track in distances if distances[track] < 2), key=distances.__getitem__, default=None)
 
-        A face often comes back bit by bit. It is held back for a moment before it gets a new id, and goes on being
-        compared for a while after that: it may then return to its old id.
-        """
-        young = [track for track in looks if track.first_seen == track.born >= time - _COMPARED_FOR]
-        lost = [track for track in self._tracks if track.id and not track.followed] if young else []
-        pairs = [(new.margin(old, looks[new]), new, old) for new in young for old in lost if old.seen < new.born]
-        for margin, new, old in sorted(pairs, key=lambda pair: -pair[0]):
-            if margin > 0 and new in young and old in self._tracks:
-                new.resume(old, looks[new])
-                young.remove(new)
-                self._tracks.remove(old)
-        for track in looks:
-            if not track.id and (not lost or looks[track].is_whole or time - track.born >= _HELD_BACK_FOR):
-                self._last_id += 1
-                track.id = self._last_id
+
+def _without_doubles(tracks: list[Track], fits: dict[int, Fit]) -> dict[int, Fit]:
+    """Where two tracks end on one face, it goes to the one that had less far to go."""
+    kept: dict[int, Fit] = {}
+    for i in sorted(fits, key=lambda i: tracks[i].fit.registration.inverse().after(fits[i].registration).size()):
+        if stands_alone(fits[i].registration, (fit.registration for fit in kept.values())):
+            kept[i] = fits[i]
+    return kept

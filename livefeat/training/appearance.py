@@ -1,112 +1,214 @@
 """Fits an appearance network, in rounds of fresh faces and freshly mined non-faces."""
 
-import cv2
+from typing import NamedTuple
+
 import numpy as np
 import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch.nn.functional import softplus
 
-from livefeat.training import network as nets
-from livefeat.training.augment import Augmenter, Jitter
-from livefeat.training.context import Context, pack, unpack
-from livefeat.training.fine import TRACKING
-from livefeat.training.mining import misses, near_miss, odds_of_drawing, search_portrait, search_scene
-from livefeat.vision.appearance import FACE, POINTS, Appearance
-from livefeat.vision.face_space import APPEARANCE, FINE, halve
-from livefeat.vision.geometry import compose, matrices
-from livefeat.vision.landmarks import MIRRORED, POINT_COUNT, Array
-from livefeat.vision.picture import Pyramid
-from livefeat.vision.search import Atlas, find_candidates, place_pictures
-from livefeat.vision.triplets import Triplets
+from livefeat.training.augment import MOVED, PROPOSED, TRACKED, Augmenter, Targets, shrink
+from livefeat.training.context import Context, Weights
+from livefeat.training.layers import Conv, LocalContrast, Optimiser, Trunk, weights_of
+from livefeat.training.mining import Clutter, Spot, near_miss
+from livefeat.training.tiles import box_registrations
+from livefeat.vision import landmarks as lm
+from livefeat.vision.face_space import APPEARANCE
+from livefeat.vision.geometry import Similarity
+from livefeat.vision.landmarks import Array
+from livefeat.vision.model import verdict as v
 
-QUICK: nets.Layout = ((4, 2, 16), (3, 2, 32), (3, 1, 48), (3, 2, 64), (3, 1, 160))
-CAREFUL: nets.Layout = ((4, 2, 24), (3, 2, 40), (3, 1, 64), (3, 1, 80), (3, 1, 96), (3, 1, 192))
 
-_MOVED = Jitter(shift=0.08, log_scale=0.06, degrees=6, skew=0.02)
-_PROPOSED = Jitter(shift=0.14, log_scale=0.13, degrees=12, skew=0.08)
-_FACES, _OTHERS = 192, 64
-"""In a batch."""
-_LEAST_VISIBLE = 3
-_ROUND_FACES, _ROUND_SCENES, _ROUND_STEPS = 58_000, 1000, 1200
-_HARD = 30_000
-"""How many of the most face-like non-faces are carried from round to round."""
+class Design(NamedTuple):
+    layout: tuple[Conv, ...]
+    dense: int
+    rounds: int
+    uses: int
+    """How often each drawn face is learnt from, and its mirror image too."""
+    tracked: float
+    """The share of faces that are as well registered as a tracked one."""
+
+
+QUICK = Design((Conv(4, 2, 16), Conv(3, 2, 32), Conv(3, 2, 64), Conv(3, 1, 64), Conv(3, 2, 96)), 192, 25, 2, 0.65)
+CAREFUL = Design(
+    (Conv(4, 2, 32), Conv(3, 2, 48), Conv(3, 1, 48), Conv(3, 2, 96), Conv(3, 1, 96), Conv(3, 2, 128)), 320, 30, 1, 0.45
+)
+
+_FACES, _BOXED, _BLENDS, _OTHERS = 176, 6, 10, 64
+"""In a batch: labelled faces, faces known only by their box, double exposures, and non-faces."""
+_ROUND_FACES, _ROUND_SPOTS, _HARD = 44_000, 9000, 20_000
+_MISLABELLED = 8.0
+"""Log odds over which a mined non-face is more likely a person whom the labels missed."""
+
+
+class AppearanceNetwork(nn.Module):
+    def __init__(self, design: Design, mean: Array) -> None:
+        super().__init__()
+        self.contrast = LocalContrast(APPEARANCE.side, 4.5)
+        self.trunk = Trunk(design.layout, APPEARANCE.side, design.dense)
+        self.head = nn.Linear(design.dense, v.LENGTH)
+        nn.init.zeros_(self.head.weight)
+        # Each output's usual value and spread, so that the head works on numbers near one.
+        self.centre, self.size = torch.zeros(v.LENGTH), torch.ones(v.LENGTH)
+        self.centre[v.POINTS], self.size[v.POINTS] = torch.tensor(mean.ravel()), 0.1
+        self.centre[v.LOG_ERROR], self.size[v.LOG_ERROR] = -3, 0.5
+        self.centre[v.OPENNESS], self.size[v.OPENNESS] = 0.25, 0.05
+        self.size[[v.YAW, v.PITCH]], self.size[v.FACE], self.size[v.MODES] = 10, 2, 0.4
+
+    def forward(self, views: Tensor) -> Tensor:
+        """APPEARANCE views (n, side, side) -> verdicts."""
+        return self.head(self.trunk(self.contrast(views[:, None].float()))) * self.size + self.centre
 
 
 def _view(fine: Array) -> Array:
-    return pack(APPEARANCE.normalise(halve(fine)))
+    return shrink(fine, APPEARANCE.side)
 
 
-def _draw_faces(augmenter: Augmenter, count: int) -> list[Array]:
-    """Views, points, visibility and traits. The second half mirrors the first."""
-    rows: list[tuple[Array, ...]] = []
-    while len(rows) < count:
-        jitter = augmenter.rng.choices((TRACKING, _MOVED, _PROPOSED), (5, 2.5, 2.5))[0]
-        picture, *labels = augmenter.draw(augmenter.error(jitter))
-        if labels[1].sum() >= _LEAST_VISIBLE:
-            rows.append((_view(picture), *labels))
-    views, points, visible, traits = map(np.array, zip(*rows, strict=True))
-    return [
-        np.concatenate((views, views[:, :, ::-1])),
-        np.concatenate((points, points[:, MIRRORED] * (-1, 1)), dtype=np.float32),
-        np.concatenate((visible, visible[:, MIRRORED])),
-        np.concatenate((traits, traits * (-1, 1, 1)), dtype=np.float32),
-    ]
+def _distances(first: Tensor, second: Tensor) -> Tensor:
+    return ((first.view(second.shape) - second).square().sum(dim=2) + 1e-6).sqrt()
 
 
-def _mine(context: Context, augmenter: Augmenter, appearance: Appearance, scenes: int) -> Array:
-    """Views of the triplet detector's wrong hypotheses, and of where the network would move the best of them."""
-    topology = context.parts["topology"]
-    triplets, found = Triplets(topology.mean, context.parts["prior"]), []
-
-    def look(pyramid: Pyramid, registrations: Array) -> Array:
-        pictures = (FINE.sample(pyramid, rows) for rows in registrations.tolist())
-        grainy = augmenter.rng.random() < 0.5
-        return np.array([_view(augmenter.camera(p.astype(np.float32)) if grainy else p) for p in pictures])
-
-    def search(pyramid: Pyramid, atlas: Atlas, face: Array | None = None) -> None:
-        places = atlas.places(*atlas.peaks(context.parts["coarse"], -np.inf, 10)[:2])
-        if not places:
-            return
-        hypotheses = triplets.propose(find_candidates(context.parts["place"], place_pictures(pyramid, places)))
-        registrations = compose(matrices(places), hypotheses.maps)[np.argsort(-hypotheses.evidence)[:7]]
-        for kept in (3, 1, 0):
-            if face is not None:
-                registrations = registrations[misses(registrations, topology.mean, face)]
-            if not len(registrations):
-                return
-            found.append(look(pyramid, registrations))
-            if kept:
-                verdicts = appearance.judge(unpack(found[-1]))
-                best = np.argsort(-verdicts[:, FACE])[:kept]
-                corrections = topology.register(verdicts[best][:, POINTS].reshape(-1, POINT_COUNT, 2))
-                registrations = compose(registrations[best], corrections)
-
-    for _ in range(scenes):
-        search(*search_scene(augmenter))
-        search(*search_portrait(augmenter))
-        found.append(np.array([_view(near_miss(augmenter)) for _ in range(4)]))
-        found.append(_view(cv2.convertScaleAbs(augmenter.covers.texture(FINE.side)))[None])
-    return np.concatenate(found)
+def _describing_loss(verdicts: Tensor, targets: Targets, shape: Weights) -> Tensor:
+    """For faces with labels. What the labels lack, or the picture hides, costs nothing."""
+    points, landmarks, visible, pose, openness, spread = map(torch.from_numpy, targets)
+    errors, log_expected = _distances(verdicts[:, v.POINTS], points), verdicts[:, v.LOG_ERROR]
+    # Each error counts against what is to be expected, so that hard pictures do not cost the easy ones their precision.
+    tolerance = log_expected.detach().exp() + 0.005 + 0.4 * spread[:, None]
+    loss = 2.5 * (errors / tolerance).mean() + 0.2 * (errors.detach() * (-log_expected).exp() + log_expected).mean()
+    loss += 2 * cross_entropy(verdicts[:, v.VISIBLE], visible.nan_to_num(), visible.isfinite().float())
+    loss += ((verdicts[:, [v.YAW, v.PITCH]] - pose.nan_to_num()).abs() * pose.isfinite()).mean() / 7
+    showing = openness.isfinite() & (visible[:, [lm.RIGHT_EYE, lm.LEFT_EYE, lm.MOUTH_CENTER]] != 0)
+    loss += 9 * ((verdicts[:, v.OPENNESS] - openness.nan_to_num()).abs() * showing).mean()
+    if "modes" in shape:
+        regression, modes = (torch.from_numpy(shape[name]).float() for name in ("regression", "modes"))
+        known = torch.cat((verdicts[:, v.POINTS], verdicts[:, v.OPENNESS]), dim=1).detach()
+        errors = _distances(
+            known @ regression[:-1] + regression[-1] + verdicts[:, v.MODES] @ modes, landmarks.nan_to_num()
+        )
+        loss += 1.6 * (errors.mean(dim=1) / (tolerance.mean(dim=1) + 0.02) * landmarks[:, 0, 0].isfinite()).mean()
+    return loss
 
 
-def fit_appearance(context: Context, layout: nets.Layout, rounds: int) -> Appearance:
-    augmenter = context.augmenter()
-    rng, network = augmenter.arrays, nets.appearance_network(layout, context.parts["topology"].mean)
-    optimiser = nets.Optimiser(network)
-    rounds = context.scaled(rounds, 2)
-    size = min(context.effort * 20, 1.0)
-    steps = max(round(_ROUND_STEPS * size), 1)
-    hard = np.empty((0, APPEARANCE.side, APPEARANCE.side), np.int8)
+def _loss(verdicts: Tensor, targets: Targets, shape: Weights) -> Tensor:
+    faces, blends, others = verdicts.split((_FACES + _BOXED, _BLENDS, _OTHERS))
+    finding = (
+        softplus(-faces[:, v.FACE]).sum() + softplus(others[:, v.FACE]).sum() + 0.3 * softplus(-blends[:, v.FACE]).sum()
+    )
+    blending = softplus(faces[:, v.BLENDED]).sum() + softplus(-blends[:, v.BLENDED]).sum()
+    return (4 * finding + 1.5 * blending) / len(verdicts) + _describing_loss(faces[:_FACES], targets, shape)
+
+
+def draw_faces(augmenter: Augmenter, count: int, tracked: float) -> tuple[Array, Targets]:
+    """Views and their targets. The second half mirrors the first."""
+    jitters = augmenter.rng.choices(
+        (TRACKED, MOVED, PROPOSED), (tracked, (1 - tracked) / 2, (1 - tracked) / 2), k=count
+    )
+    samples = []
+    for row, jitter in zip(augmenter.rows(count), jitters, strict=True):
+        sample = augmenter.face(row, augmenter.error(jitter))
+        if (sample.uncovered & (augmenter.faces.visible[row] != 0)).sum() < 3:
+            sample = augmenter.face(row, sample.error, cover=0)
+        samples.append(sample._replace(picture=_view(sample.picture)))
+    views, targets = np.array([sample.picture for sample in samples]), augmenter.targets(samples)
+    both = Targets(*map(np.concatenate, zip(targets, targets.mirrored(), strict=True)))
+    return np.concatenate((views, views[:, :, ::-1])), both
+
+
+def _double_exposures(faces: Array, others: Array, rng: np.random.Generator) -> Array:
+    """Each face over another picture, with a quarter to three quarters of the contrast."""
+    share = rng.uniform(0.27, 0.73, len(faces))
+    first, second = (views[:, 10:-10, 10:-10].std(axis=(1, 2)) + 1 for views in (faces, others))
+    opacity = (share * second / (share * second + (1 - share) * first))[:, None, None]
+    return np.rint(opacity * faces + (1 - opacity) * others).astype(np.uint8)
+
+
+class _Miner:
+    """Looks at places as acquisition does: once as they come, and again from where the network moves them."""
+
+    def __init__(self, context: Context, augmenter: Augmenter, network: AppearanceNetwork) -> None:
+        self._topology, self._augmenter, self._network = context.topology, augmenter, network
+        self._clutter = Clutter(context, augmenter)
+        self._boxed = [
+            Spot(scene.image, face)
+            for scene in augmenter.scenes
+            for face in box_registrations(scene.boxes)
+            if abs(face.factor) > 10
+        ]
+        self._hard = np.empty((0, APPEARANCE.side, APPEARANCE.side), np.uint8)
+
+    def non_faces(self, count: int, settled: bool) -> tuple[Array, Array]:
+        """Views, and the probability with which to draw each. The hardest are carried on to the next call."""
+        augmenter = self._augmenter
+        spots = [self._clutter.spot() for _ in range(count)]
+        views, verdicts = self._look(spots)
+        best = np.argsort(-verdicts[:, v.FACE])[: count // 4]
+        moved = self._look(self._moved([spots[i] for i in best], verdicts[best]))[0]
+        misses = [_view(near_miss(augmenter, row, rolled=True)) for row in augmenter.rows(count // 3)]
+        rest = np.concatenate((moved, misses, self._hard[:, :, ::-1]))
+        views, odds = np.concatenate((views, rest)), np.concatenate((verdicts, self._judge(rest)))[:, v.FACE]
+        if settled:
+            odds[odds > _MISLABELLED] = -np.inf
+        self._hard = views[np.argsort(-odds)[: _HARD * count // _ROUND_SPOTS // 2]]
+        weights = np.exp(np.minimum(odds + 2, 0).astype(float) / 2) + 0.03 * np.isfinite(odds) + 1e-9
+        return views, weights / weights.sum()
+
+    def boxed_faces(self, count: int, fallback: Array) -> Array:
+        """Views of the faces in the scenes, among which are those too hard for anyone to label."""
+        if not self._boxed:
+            return fallback
+        spots = self._augmenter.rng.choices(self._boxed, k=count)
+        return self._look(self._moved(spots, self._look(spots)[1]))[0]
+
+    def _look(self, spots: list[Spot]) -> tuple[Array, Array]:
+        views = np.array([_view(self._augmenter.place(*spot)) for spot in spots])
+        return views, self._judge(views)
+
+    @torch.no_grad()
+    def _judge(self, views: Array) -> Array:
+        self._network.eval()
+        verdicts = torch.cat([self._network(batch) for batch in torch.from_numpy(views).split(128)])
+        self._network.train()
+        return verdicts.numpy()
+
+    def _moved(self, spots: list[Spot], verdicts: Array) -> list[Spot]:
+        moves = self._topology.register(verdicts[:, v.POINTS].reshape(len(spots), -1, 2), verdicts[:, v.YAW])
+        return [
+            Spot(image, registration.after(Similarity(complex(a, c), complex(x, y))))
+            for (image, registration), ((a, _, x), (c, _, y)) in zip(spots, moves.tolist(), strict=True)
+        ]
+
+
+def _fit(context: Context, design: Design) -> Weights:
+    augmenter = context.augmenter(plain=0.25)
+    rng, network = augmenter.arrays, AppearanceNetwork(design, context.topology.mean(0.0))
+    optimiser, miner = Optimiser(network, network.trunk), _Miner(context, augmenter, network)
+    rounds, size = context.rounds(design.rounds)
     for turn in range(rounds):
-        views, *labels = _draw_faces(augmenter, max(round(_ROUND_FACES * size), _FACES))
-        appearance = network.export()
-        others = np.concatenate((hard, _mine(context, augmenter, appearance, max(round(_ROUND_SCENES * size), 5))))
-        scores, odds = odds_of_drawing(appearance, others)
-        hard = others[np.argsort(-scores)[:_HARD]]
+        faces, targets = draw_faces(augmenter, max(round(_ROUND_FACES * size), _FACES), design.tracked)
+        others, odds = miner.non_faces(max(round(_ROUND_SPOTS * size), _OTHERS), settled=turn > rounds / 4)
+        boxed = miner.boxed_faces(len(faces) // 60, faces)
+        steps = design.uses * len(faces) // _FACES
+        order = np.resize(rng.permutation(len(faces)), (steps, _FACES))
         drawn = rng.choice(len(others), (steps, _OTHERS), p=odds)
-        order = np.resize(rng.permutation(len(views)), steps * _FACES).reshape(steps, _FACES)
-        for step in context.steps(steps, turn / rounds, (turn + 1) / rounds):
-            non_faces = others[drawn[step]]
-            non_faces[::2] = non_faces[::2, :, ::-1]
-            verdicts = network(torch.from_numpy(unpack(np.concatenate((views[order[step]], non_faces)))))
-            loss = nets.loss(verdicts, *(torch.from_numpy(label[order[step]]) for label in labels))
-            optimiser.step(loss, (turn * steps + step) / (rounds * steps))
-    return network.export()
+        for step, share in context.steps(steps, turn / rounds, (turn + 1) / rounds):
+            above, below = rng.choice(faces, (2, _BLENDS))
+            below[::4] = rng.choice(others, len(below[::4]))
+            views = (
+                faces[order[step]],
+                rng.choice(boxed, _BOXED),
+                _double_exposures(above, below, rng),
+                others[drawn[step]],
+            )
+            verdicts = network(torch.from_numpy(np.concatenate(views)))
+            wanted = Targets(*(labels[order[step]] for labels in targets))
+            optimiser.step(_loss(verdicts, wanted, context.fitted["shape"]), share)
+    return weights_of(network)
+
+
+def fit_quick(context: Context) -> Weights:
+    return _fit(context, QUICK)
+
+
+def fit_careful(context: Context) -> Weights:
+    return _fit(context, CAREFUL)

@@ -1,56 +1,106 @@
-"""Weighs the fine detectors, the topology model and the appearance model against each other, on held-out faces."""
+"""The last stage: puts the parts together, and fits every threshold to a stated error rate on held-out data."""
+
+from dataclasses import fields, replace
 
 import numpy as np
-from scipy.optimize import minimize
 
-from livefeat.training.context import Context
-from livefeat.training.fine import TRACKING
-from livefeat.vision.appearance import LOG_ERROR, POINTS, Appearance
-from livefeat.vision.detectors import Detectors
-from livefeat.vision.face_space import APPEARANCE, FINE, halve
-from livefeat.vision.geometry import to_complex
-from livefeat.vision.landmarks import MIRRORED, POINT_COUNT, Array
-from livefeat.vision.refinement import Refinement, Regions, Solution
+from livefeat.model_file import encode_model, load_model
+from livefeat.training.acceptance import fit_acceptance
+from livefeat.training.appearance import draw_faces
+from livefeat.training.augment import PROPOSED, TRACKED, Augmenter, Jitter, shrink
+from livefeat.training.context import Context, Weights
+from livefeat.training.trust import fit_trust
+from livefeat.vision.face_space import APPEARANCE, view_contrast, view_difference
+from livefeat.vision.landmarks import Array
+from livefeat.vision.model import verdict as v
+from livefeat.vision.model.detectors import Detectors
+from livefeat.vision.model.network import Network
+from livefeat.vision.model.parts import Model
+from livefeat.vision.model.prior import TransformPrior
+from livefeat.vision.model.thresholds import Acceptance, Thresholds
+from livefeat.vision.model.topology import LandmarkModel
 
-_KINDS = np.unique(np.minimum(np.arange(POINT_COUNT), MIRRORED), return_inverse=True)[1].repeat(2)
-"""A feature and its mirror image share a gain."""
+GIVEN_UP, LOST = 0.005, 0.005
+"""The shares of faces that may be dropped at a first look, and in a tracked frame."""
+GHOSTS = 0.002
+"""The share of wholly covered faces of which the quick network may be sure."""
+FALSE_BLENDS = {"blended": 0.002, "unblended": 0.03}
+UNNOTICED_CHANGES = 0.001
+FALSE_MATCHES = {"same_person": 2e-4, "same_place": 0.01, "same_enrollment": 0.01, "stranger": 0.3}
+"""The share of pairs of strangers over each bar."""
+_SAME_BY_EMBEDDING = 0.45
 
 
-def fit_refinement(context: Context) -> dict[str, Refinement]:
-    parts = context.parts
+def calibrate(context: Context) -> Weights:
+    """The model file, as bytes."""
+    model = assemble(context)
+    augmenter, count = context.augmenter(validation=True, plain=0.7), context.scaled(4000, 200)
+    bars = _appearance_bars(model, augmenter, count) | _person_bars(model, augmenter)
+    context.report(0.3)
+    acceptance, search_bars = fit_acceptance(context, replace(model, thresholds=replace(model.thresholds, **bars)))
+    model = replace(model, acceptance=acceptance, thresholds=Thresholds(**bars, **search_bars))
+    return {"model": np.frombuffer(encode_model(model), np.uint8)}
+
+
+def assemble(context: Context) -> Model:
+    """With thresholds that let everything pass. What the labels could not teach is the bundled model's."""
+    shape, networks = (
+        context.fitted["shape"],
+        {name: Network(graph) for name, graph in context.fitted["graphs"].items()},
+    )
+    fine, light = (Detectors(**context.fitted[name]) for name in ("fine", "light"))
+    if "modes" in shape:
+        landmarks = LandmarkModel(shape["regression"], shape["modes"])
+    else:
+        landmarks = replace(borrowed := load_model().landmarks, modes=0 * borrowed.modes)
+    return Model(
+        topology=context.topology,
+        landmarks=landmarks,
+        prior=TransformPrior(shape["spread"], shape["regions"]),
+        fine=fine,
+        fine_trust=fit_trust(context, fine, networks["careful"], tolerance=1.08),
+        light=light,
+        light_trust=fit_trust(context, light, networks["quick"], tolerance=1.02),
+        descriptor=networks.pop("descriptor", None) or load_model().descriptor,
+        acceptance=Acceptance(np.empty(0), 0.0),
+        thresholds=Thresholds(*[-np.inf] * len(fields(Thresholds))),
+        **networks,
+    )
+
+
+def _views(augmenter: Augmenter, rows: list[int], jitter: Jitter, cover: float, whole: bool = False) -> Array:
+    samples = (augmenter.face(row, augmenter.error(jitter), cover=cover, whole=whole) for row in rows)
+    return np.array([shrink(sample.picture, APPEARANCE.side) for sample in samples])
+
+
+def _appearance_bars(model: Model, augmenter: Augmenter, count: int) -> dict[str, float]:
+    def judged(network: Network, views: Array) -> Array:
+        return np.concatenate([network(batch) for batch in np.array_split(views, 50)])
+
+    rows = augmenter.rows(count)
+    tracked = draw_faces(augmenter, count // 2, tracked=1.0)[0]
+    verdicts, covered = judged(model.careful, tracked), _views(augmenter, rows, TRACKED, 0, whole=True)
+    proposed = judged(model.careful, _views(augmenter, rows, PROPOSED, 0.05))
+    # Two people in one shot share its exposure.
+    levelled = (tracked - tracked.mean(axis=(1, 2), keepdims=True)).astype(np.float32)
+    levelled *= 40 / np.array([view_contrast(view) for view in levelled], np.float32)[:, None, None]
+    changes = [view_difference(first, second) / 40 for first, second in zip(levelled, levelled[1:], strict=False)]
     return {
-        "fine_trust": _weigh(context, parts["fine"], parts["careful"], 1.08, 0.0),
-        "light_trust": _weigh(context, parts["light"], parts["quick"], 1.02, 0.5),
-    }
+        "hopeless": np.quantile(proposed[:, v.FACE], GIVEN_UP),
+        "kept": (kept := np.quantile(verdicts[:, v.FACE], LOST)),
+        "sure": max(np.quantile(judged(model.quick, covered)[:, v.FACE], 1 - GHOSTS), kept),
+        "changed": np.quantile(changes, UNNOTICED_CHANGES),
+    } | {name: np.quantile(verdicts[:, v.BLENDED], 1 - rate) for name, rate in FALSE_BLENDS.items()}
 
 
-def _weigh(
-    context: Context, detectors: Detectors, appearance: Appearance, tolerance: float, progress: float
-) -> Refinement:
-    augmenter, topology, rows = context.augmenter(validation=True, plain=0.7), context.parts["topology"], []
-    for _ in context.steps(context.scaled(3000, 200), progress, progress + 0.25):
-        picture, points, _, _ = augmenter.draw(augmenter.error(TRACKING), cover=0.08)
-        verdict = appearance.judge(APPEARANCE.normalise(halve(picture))[None])[0]
-        regions = Regions(detectors, verdict)
-        rows.append((points, verdict, regions.expected, regions.likelihoods(FINE.normalise(picture))))
-    truth, verdicts = (np.array([row[column] for row in rows]) for column in (0, 1))
-
-    errors = (verdicts[:, POINTS] - truth.reshape(len(truth), -1)) / np.exp(verdicts[:, LOG_ERROR]).repeat(2, axis=1)
-    precision = np.linalg.inv(np.cov(np.clip(errors, -4, 4).T) + 0.02 * np.eye(2 * POINT_COUNT)).astype(np.float32)
-
-    def weighted(log_gains: Array) -> Refinement:
-        gains = np.exp(log_gains).astype(np.float32)
-        return Refinement(precision, gains[_KINDS], np.array(gains[-1]))
-
-    def error(log_gains: Array) -> float:
-        trust = weighted(log_gains)
-        points = [Solution(trust, topology, *row[1:]).points for row in rows]
-        return float(100 * abs(np.array(points) - to_complex(truth)).mean())
-
-    start = np.append(np.full(_KINDS.max() + 1, -0.5), -2.5)
-    bounds, options = [(-2.5, 2.0)] * len(start), {"eps": 1e-2, "maxiter": 15}
-    best = minimize(error, start, method="L-BFGS-B", bounds=bounds, options=options)
-    # Labels made by a network lean toward the usual face, as our network does, which flatters it against the
-    # detectors. So the detectors get the most trust that the held-out labels hardly object to, by `tolerance`.
-    trials = [best.x + np.append(np.full(len(start) - 1, more), 0) for more in np.arange(0, 2, 0.1)]
-    return weighted([gains for gains in trials if error(gains) <= tolerance * best.fun][-1])
+def _person_bars(model: Model, augmenter: Augmenter) -> dict[str, float]:
+    """Over all pairs of held-out people, each described from three views as a track would be."""
+    faces = augmenter.faces
+    if not faces.embeddings.size:
+        return {name: getattr(load_model().thresholds, name) for name in FALSE_MATCHES}
+    rows = np.unique(faces.embeddings, axis=0, return_index=True)[1][:3000]
+    totals = sum(model.descriptor(_views(augmenter, rows.tolist(), TRACKED, 0)) for _ in range(3))
+    directions, embeddings = totals / np.linalg.norm(totals, axis=1, keepdims=True), faces.embeddings[rows]
+    strangers = np.triu(embeddings @ embeddings.T < _SAME_BY_EMBEDDING, 1)
+    cosines = (directions @ directions.T)[strangers] if strangers.any() else np.ones(1)
+    return {name: np.quantile(cosines, 1 - rate) for name, rate in FALSE_MATCHES.items()}

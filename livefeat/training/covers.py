@@ -1,4 +1,4 @@
-"""Things to put over a training face: hands, books, masks, glasses, and its own eyelids."""
+"""Things to put over a training face: hands, books, masks, glasses, sunglasses, and its own eyelids."""
 
 import cmath
 from random import Random
@@ -59,7 +59,16 @@ class Covers:
         x, y = np.clip(points[lm.NOSE_TIP], 8, side - 9).astype(int)
         skin = cv2.mean(picture[y - 8 : y + 8, x - 8 : x + 8])[0]
         paint = self.texture(side)
-        if not whole and rng.random() < 0.3:
+        kind = 1.0 if whole else rng.random()
+        if kind < 0.1:
+            opacity = self._mask(side, z)
+            pleats = np.sin(np.arange(side, dtype=np.float32)[:, None] / rng.uniform(1, 4)) * rng.uniform(0, 0.06)
+            cloth = rng.choice((rng.uniform(10, 60), rng.uniform(120, 250))) * (1 + pleats)
+            paint = ((paint - cv2.mean(paint)[0]) * rng.uniform(0.1, 0.5) + cloth) * opacity
+        elif kind < 0.24:
+            opacity = self._lenses(side, z)
+            paint = (paint * rng.uniform(0, 0.7) ** 2 + skin * rng.uniform(0, 0.3)) * opacity
+        elif kind < 0.5:
             factor = cmath.rect(rng.uniform(0.8, 1.3), rng.gauss(0, 0.9))
             target = complex(z[rng.choice((1, 4, 6, 10, 10, 10))]) + complex(rng.gauss(0, 10), rng.gauss(6, 10))
             matrix = similarity_matrix(factor, 64 + 55j - factor * target)
@@ -74,6 +83,31 @@ class Covers:
         picture *= 1 - opacity
         picture += paint
         return opacity
+
+    def _mask(self, side: int, z: Array) -> Array:
+        """A cloth mask, from the bridge of the nose to the cheeks and under the chin."""
+        rng = self._rng
+        eyes, down = complex(z[lm.RIGHT_EYE] + z[lm.LEFT_EYE]) / 2, complex(z[lm.MOUTH_CENTER])
+        down -= eyes
+        bridge = eyes + (z[lm.NOSE_TIP] - eyes) * rng.uniform(0.1, 0.6)
+        rim, half = rng.uniform(0.25, 0.5), rng.uniform(0.85, 1.1)
+        right = [complex(rim, half), complex(1.3, 0.85 * half), complex(rng.uniform(1.6, 2), 0.35)]
+        outline = [bridge, *(eyes + down * c for c in right + [c.conjugate() for c in reversed(right)])]
+        return cv2.blur(
+            cv2.fillPoly(np.zeros((side, side), np.float32), [np.array([*map(_pixel, outline)])], 1), (3, 3)
+        )
+
+    def _lenses(self, side: int, z: Array) -> Array:
+        """Sunglasses: two lenses, a bridge and the arms."""
+        rng, mask = self._rng, np.zeros((side, side), np.float32)
+        right, left = complex(z[lm.RIGHT_EYE]), complex(z[lm.LEFT_EYE])
+        across, drop = left - right, 1j * _UNIT * rng.uniform(0, 0.12)
+        axes = round(max(abs(across), 0.5 * _UNIT) * rng.uniform(0.38, 0.5)), round(_UNIT * rng.uniform(0.22, 0.42))
+        for lens in (right - 0.04 * across, left + 0.04 * across):
+            cv2.ellipse(mask, _pixel(lens + drop), axes, np.degrees(cmath.phase(across)), 0, 360, 1, -1)
+        arm = _UNIT * 0.6 * cmath.exp(1j * cmath.phase(across))
+        cv2.line(mask, _pixel(right - arm - 3j), _pixel(left + arm - 3j), 1, rng.randint(1, 5))
+        return cv2.blur(mask, (3, 3)) * rng.uniform(0.88, 1)
 
     def _outline(self, side: int, z: Array, whole: bool) -> Array:
         """A straight-edged sheet over a side, the mouth or the eyes, or a blob anywhere."""
@@ -121,13 +155,13 @@ class Covers:
         picture += cv2.GaussianBlur(drawn - picture, (3, 3), 0.6) * rng.uniform(0.4, 1)
 
 
-def shut_eyes(image: Array, points: Array, openness: float, rng: Random) -> tuple[Array, Array]:
-    """A copy of a face with the upper lids stretched down to the lower ones, and its points."""
+def shut_eyes(image: Array, points: Array, openness: float, eyes: list[int], rng: Random) -> tuple[Array, Array]:
+    """A copy of a face with the upper lids of these `eyes` stretched down to the lower ones, and its points."""
     grid = np.arange(image.shape[1])[None] + 1j * np.arange(image.shape[0])[:, None]
     source, z, points = grid.copy(), to_complex(points), points.copy()
     lashes, darkness = np.ones(image.shape), rng.uniform(0.1, 0.5)
-    for first, iris, second in ((0, 1, 2), (3, 4, 5)):
-        middle, width = (z[first] + z[second]) / 2, z[second] - z[first]
+    for iris in eyes:
+        middle, width = (z[iris - 1] + z[iris + 1]) / 2, z[iris + 1] - z[iris - 1]
         local = (grid - middle) / width
         gap = (openness + 0.1) * np.maximum(1 - (local.real / 0.6) ** 2, 0)
         top, line = -0.68 * gap - 0.3, 0.2 * gap

@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from livefeat.training.augment import Augmenter, Jitter
-from livefeat.training.context import Context, pack, unpack
+from livefeat.training.augment import TRACKED
+from livefeat.training.context import Context, Weights
 from livefeat.training.gaussian import fit_detector, stack
+from livefeat.training.refinement import Refinement
 from livefeat.training.tuning import Tuner, gaussian_targets
-from livefeat.vision.detectors import Detectors, grid_positions, region_patches, region_pixels
 from livefeat.vision.face_space import FINE
 from livefeat.vision.landmarks import POINT_COUNT, Array
-from livefeat.vision.refinement import REGION
+from livefeat.vision.model.detectors import REGION, Detectors, grid_positions
 
 
 class Bank(NamedTuple):
@@ -20,61 +21,70 @@ class Bank(NamedTuple):
     filters: int
 
 
-BANKS = {"fine": Bank(16, 16), "light": Bank(8, 8)}
+FINE_BANK, LIGHT_BANK = Bank(16, 16), Bank(8, 8)
 _BATCH, _RATE = 64, 0.008
-TRACKING = Jitter(shift=0.03, log_scale=0.03, degrees=2.5)
-"""How wrong the registration is in a frame that is being tracked."""
+_PRECISE = 0.025
+"""The label spread, in face units, beyond which a face is seldom drawn."""
 
 
-class Faces(NamedTuple):
-    pictures: Array
-    """Packed FINE views."""
-    pixels: Array
+class Examples(NamedTuple):
+    views: Array
+    points: Array
     visible: Array
 
-    def patches(self, chosen: Array, shifts: Array, region: int, side: int) -> tuple[Array, Array]:
-        """By feature and face: the patches of regions `shifts` pixels off, and the points from their centres."""
-        reach = region + side - 2
-        corners = self.pixels[chosen] - reach / 2
-        rounded = np.clip(np.rint(corners + shifts), 0, FINE.side - 1 - reach)
-        starts = rounded.astype(np.intp) @ (1, FINE.side) + FINE.side**2 * np.arange(len(chosen))[:, None]
-        patches = region_patches(
-            unpack(self.pictures[chosen]), region_pixels(starts.T.ravel(), region, side, FINE.side)
-        )
-        return patches.reshape(POINT_COUNT, len(chosen), side**2, -1), (corners - rounded).swapaxes(0, 1)
-
-    def examples(self, count: int, side: int, rng: np.random.Generator) -> tuple[list[Array], Array]:
-        """Each feature's patches (n, pixels) where it is visible, and patches from anywhere in the faces."""
-        chosen = np.arange(min(count, len(self.pictures)))
-        own = self.patches(chosen, np.zeros(2), 1, side)[0][..., 0]
-        anything = self.patches(chosen, rng.normal(0, 12, (len(chosen), POINT_COUNT, 2)), 1, side)[0]
-        return [own[k, self.visible[chosen, k]] for k in range(POINT_COUNT)], anything.reshape(-1, side**2)
+    def patches(self, rows: Array, shifts: Array, step: Refinement, side: int) -> tuple[Tensor, Array]:
+        """(12, n, REGION^2, pixels) the patches of regions `shifts` pixels off, and the points from their centres."""
+        centres = torch.from_numpy(self.points[rows] + shifts / FINE.unit).float()
+        windows, expected = step.confidence_regions(torch.from_numpy(self.views[rows]), centres)
+        patches = windows.transpose(0, 1).unfold(2, side, 1).unfold(3, side, 1)
+        return patches.reshape(POINT_COUNT, len(rows), REGION**2, -1), (expected.numpy() - shifts).swapaxes(0, 1)
 
 
-def draw_faces(context: Context, augmenter: Augmenter, count: int) -> Faces:
-    shape = (count, POINT_COUNT)
-    faces = Faces(np.empty((count, FINE.side, FINE.side), np.int8), np.empty((*shape, 2)), np.empty(shape, bool))
-    for i in context.steps(count, 0, 0.25):
-        picture, points, faces.visible[i], _ = augmenter.draw(augmenter.error(TRACKING), cover=0.1)
-        faces.pictures[i], faces.pixels[i] = pack(FINE.normalise(picture)), FINE.to_pixels(points)
-    return faces
-
-
-def closed_form(own: list[Array], anything: Array, bank: Bank) -> Detectors:
-    return stack([fit_detector(patches, anything, min(100, 3 * bank.side**2 // 4), bank.filters) for patches in own])
-
-
-def fit_fine(context: Context, bank: Bank) -> Detectors:
+def draw_examples(context: Context, count: int) -> Examples:
     augmenter = context.augmenter(plain=0.5)
-    rng, faces = augmenter.arrays, draw_faces(context, augmenter, context.scaled(140_000, 600))
-    own, anything = faces.examples(8000, bank.side, rng)
-    tuner = Tuner(closed_form(own, anything, bank), anything, _RATE)
-    steps, grid = context.scaled(9000, 100), grid_positions(REGION)
-    for step in context.steps(steps, 0.25, 1):
-        chosen = rng.integers(len(faces.pictures), size=_BATCH)
-        patches, points = faces.patches(chosen, rng.uniform(-1.5, 1.5, (_BATCH, POINT_COUNT, 2)), REGION, bank.side)
-        by_feature = patches.swapaxes(2, 3).reshape(POINT_COUNT, -1, bank.side**2).swapaxes(1, 2)
-        scores = tuner.score(by_feature).reshape(POINT_COUNT, _BATCH, -1)
-        losses = -(gaussian_targets(grid, points, 0.4) * scores.log_softmax(dim=2)).sum(dim=2)
-        tuner.step((losses * torch.from_numpy(faces.visible[chosen].T)).mean(), step / steps)
-    return tuner.result()
+    rows = augmenter.rows(count, 1 / (1 + (augmenter.faces.spread / _PRECISE) ** 6))
+    samples = [augmenter.face(row, augmenter.error(TRACKED), cover=0.1) for row in rows]
+    views, targets = np.array([sample.picture for sample in samples]), augmenter.targets(samples)
+    mirror = targets.mirrored()
+    halves = (views, targets.points, targets.visible == 1), (views[:, :, ::-1], mirror.points, mirror.visible == 1)
+    return Examples(*map(np.concatenate, zip(*halves, strict=True)))
+
+
+def closed_form(examples: Examples, bank: Bank, rng: np.random.Generator) -> tuple[Detectors, Array]:
+    """The Gaussian detectors, and the patches from anywhere in the faces that they are set against."""
+    step, rows = Refinement(bank.side), rng.integers(len(examples.views), size=min(6000, len(examples.views)))
+
+    def central(spread: float) -> Array:
+        shifts = rng.normal(0, spread, (len(rows), POINT_COUNT, 2))
+        batches = zip(np.array_split(rows, 20), np.array_split(shifts, 20), strict=True)
+        return np.hstack(
+            [examples.patches(*batch, step, bank.side)[0][:, :, REGION**2 // 2].numpy() for batch in batches]
+        )
+
+    own, anything = central(0), central(12).reshape(-1, bank.side**2)
+    components = min(100, 3 * bank.side**2 // 4)
+    seen = examples.visible[rows].T
+    return stack(
+        [fit_detector(own[k, seen[k]], anything, components, bank.filters) for k in range(POINT_COUNT)]
+    ), anything
+
+
+def _fit(context: Context, bank: Bank) -> Weights:
+    """Tuning makes each region's likelihood a narrow Gaussian at the labelled point."""
+    rng, examples = np.random.default_rng(context.seed), draw_examples(context, context.scaled(70_000, 600))
+    tuner, step = Tuner(*closed_form(examples, bank, rng), _RATE), Refinement(bank.side)
+    for _, share in context.steps(context.scaled(8000, 100)):
+        rows = rng.integers(len(examples.views), size=_BATCH)
+        patches, points = examples.patches(rows, rng.uniform(-1.3, 1.3, (_BATCH, POINT_COUNT, 2)), step, bank.side)
+        scores = tuner.score(patches.flatten(1, 2).mT).reshape(POINT_COUNT, _BATCH, -1)
+        losses = -(gaussian_targets(grid_positions(REGION), points, 0.4) * scores.log_softmax(dim=2)).sum(dim=2)
+        tuner.step((losses * torch.from_numpy(examples.visible[rows].T)).mean(), share)
+    return vars(tuner.result())
+
+
+def fit_fine(context: Context) -> Weights:
+    return _fit(context, FINE_BANK)
+
+
+def fit_light(context: Context) -> Weights:
+    return _fit(context, LIGHT_BANK)

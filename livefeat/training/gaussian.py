@@ -3,10 +3,10 @@
 from dataclasses import astuple
 
 import numpy as np
-from scipy.linalg import block_diag, eigh
+from scipy.linalg import eigh
 
-from livefeat.vision.detectors import Detectors
 from livefeat.vision.landmarks import Array
+from livefeat.vision.model.detectors import Detectors
 
 
 def fit_detector(feature: Array, anything: Array, components: int, filters: int) -> Detectors:
@@ -32,16 +32,6 @@ def fit_detector(feature: Array, anything: Array, components: int, filters: int)
     bias = (far**2 / variance - near**2 - curvature * offsets**2 + np.log(variance)).sum() / 2
     arrays = basis.T, offsets[:, None], curvature[None] / 2, np.array([[bias]])
     return Detectors(*(np.ascontiguousarray(array, np.float32) for array in arrays))
-
-
-def share(detectors: list[Detectors]) -> Detectors:
-    """Detectors that read the same patch, as one bank. Tuning lets each feature use the others' filters."""
-    return Detectors(
-        np.concatenate([d.filters for d in detectors]),
-        np.concatenate([d.offsets for d in detectors]),
-        block_diag(*(d.weights for d in detectors)),
-        np.concatenate([d.bias for d in detectors]),
-    )
 
 
 def stack(detectors: list[Detectors]) -> Detectors:

@@ -1,72 +1,89 @@
-"""Non-faces, found where the real search goes wrong."""
+"""Finds what is not a face and yet looks like one, by running the search on the training scenes."""
 
+import cmath
+import math
+from typing import NamedTuple
+
+import cv2
 import numpy as np
 
-from livefeat.training.augment import Augmenter, Jitter
-from livefeat.training.context import unpack
-from livefeat.vision.appearance import FACE, Appearance
+from livefeat.training.augment import MOVED, Augmenter
+from livefeat.training.context import Context
+from livefeat.training.dataset import Scene
+from livefeat.training.export import export
+from livefeat.training.layers import restored
+from livefeat.training.lettering import lettered
+from livefeat.training.ranker import RankerNetwork
+from livefeat.training.tiles import box_registrations
+from livefeat.vision.acquire.ranking import octaves, rank_levels
 from livefeat.vision.face_space import FINE
-from livefeat.vision.geometry import transform
+from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array
-from livefeat.vision.picture import Pyramid
-from livefeat.vision.search import Area, Atlas, level_count
 
-_PORTRAIT = FINE._replace(side=120)
-_WRONG = 0.65
-"""How far from a face's points, on average in face-space units, a hypothesis must be to count as no face."""
+_PER_SEARCH, _LEAST_ODDS = 8, -4.5
 
 
-def search_scene(augmenter: Augmenter) -> tuple[Pyramid, Atlas]:
-    """A random background, prepared for the coarse search."""
-    return _prepare(augmenter.scene(), augmenter.rng.uniform(12, 24))
+class Spot(NamedTuple):
+    image: Array
+    registration: Similarity
 
 
-def search_portrait(augmenter: Augmenter) -> tuple[Pyramid, Atlas, Array]:
-    """A random face with its surroundings, prepared for the coarse search, and its points."""
-    sample = augmenter.draw(augmenter.search_error(0, 0), _PORTRAIT.side, cover=0.15)
-    return *_prepare(sample.picture, augmenter.rng.uniform(12, 24)), _PORTRAIT.to_pixels(sample.points)
+def is_clear(centre: complex, unit: float, faces: list[Similarity]) -> bool:
+    """Whether a place is too far from every face, or of too different a size, to be taken for it."""
+    return all(
+        abs(centre - face.centre) > 1.1 * max(unit, abs(face.factor)) or not 0.4 < unit / abs(face.factor) < 2.5
+        for face in faces
+    )
 
 
-def _prepare(scene: Array, smallest: float) -> tuple[Pyramid, Atlas]:
-    height, width = scene.shape
-    levels = max(level_count(smallest, min(width, height) / 2), 1)
-    pyramid = Pyramid(scene)
-    return pyramid, Atlas(pyramid, Area(complex(width - 1, height - 1) / 2, width, height, smallest, levels))
+class Clutter:
+    """The ranker's false peaks."""
+
+    def __init__(self, context: Context, augmenter: Augmenter) -> None:
+        self._augmenter, self._rng = augmenter, augmenter.rng
+        ranker = restored(RankerNetwork(), context.fitted["ranker"])
+        self._ranker = export(ranker, {"input": np.zeros((1, 1, 32, 32), np.float32)}, free_axes=(2, 3))
+        peopled = [scene for scene in augmenter.scenes if len(scene.boxes)]
+        # Hands, ears and hair are where false faces are found most, so scenes with people count twice.
+        scenes = augmenter.scenes + peopled
+        searches = self._rng.choices(scenes, k=context.scaled(5 * len(scenes), 20))
+        self._spots = [spot for scene in searches for spot in self._search(scene)]
+
+    def _search(self, scene: Scene) -> list[Spot]:
+        rng, (height, width) = self._rng, scene.image.shape
+        image = lettered(scene.image, rng) if not len(scene.boxes) and rng.random() < 0.04 else scene.image
+        step = cmath.rect(rng.uniform(1.5, 2.2), math.radians(self._augmenter.roll()))
+        size = round(width / abs(step)), round(height / abs(step))
+        to_image = Similarity(step, (complex(width, height) - step * complex(*size)) / 2)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        level = cv2.warpAffine(image, np.array(to_image.rows()), size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        places = rank_levels(self._ranker, list(octaves(level, to_image)), _LEAST_ODDS)
+        faces = box_registrations(scene.boxes)
+        places = [place for place in places if is_clear(*place[1:], faces)]
+        spots = [Spot(image, Similarity(complex(unit), centre)) for _, centre, unit in places[:_PER_SEARCH]]
+        anywhere = Similarity(complex(rng.uniform(12, 40)), complex(rng.random() * width, rng.random() * height))
+        return spots or [Spot(image, anywhere)] * is_clear(anywhere.centre, abs(anywhere.factor), faces)
+
+    def spot(self) -> Spot:
+        """One of them, at a random roll."""
+        image, (factor, centre) = self._rng.choice(self._spots)
+        return Spot(image, Similarity(factor * cmath.rect(1, math.radians(self._augmenter.roll())), centre))
 
 
-def misses(registrations: Array, mean: Array, face: Array) -> Array:
-    """(n,) which registrations in a portrait are too far from its points to count as its face."""
-    return np.linalg.norm(transform(registrations, mean) - face, axis=2).mean(axis=1) > _WRONG * FINE.unit
+def near_miss(augmenter: Augmenter, row: int, side: int = FINE.side, *, rolled: bool) -> Array:
+    """A face that is wholly covered, or seen through a registration so wrong that it shows only a part.
 
-
-def odds_of_drawing(network: Appearance, views: Array) -> tuple[Array, Array]:
-    """A network's scores for packed non-faces, and the probability with which each is to be drawn for a batch.
-
-    Face-like ones are drawn more often, but no one of them very often: a few backgrounds do hold a face.
+    If `rolled`, a face on its side or upside down counts as a miss too.
     """
-    batches = np.array_split(views, max(views.size // 25_000, 1))
-    scores = np.concatenate([network.judge(unpack(batch))[:, FACE] for batch in batches])
-    odds = np.clip(np.exp(np.minimum(scores, 0) / 2), 0.02, 0.5).astype(np.float64)
-    return scores, odds / odds.sum()
-
-
-def near_miss(augmenter: Augmenter, side: int = FINE.side) -> Array:
-    """A picture, at FINE's resolution, of something that belongs to a person and is no face.
-
-    It is a wholly covered face, or a piece of a head at the wrong scale or place, or a face far from upright.
-    """
-    rng = augmenter.rng
-    kind = rng.random()
-    if kind < 0.4:
-        return augmenter.draw(augmenter.error(Jitter(0.15, 0.12, 10)), side, whole=True).picture
-    error = augmenter.error(Jitter(0.0, 0.0, 30))
-    if kind < 0.75:
-        error[:, :2] *= rng.uniform(0.18, 0.45)
-        error[:, 2] = rng.uniform(-1.2, 1.2), rng.uniform(-1.2, 1.4)
-    elif kind < 0.92:
-        angle = rng.uniform(0, 2 * np.pi)
+    rng, kind = augmenter.rng, augmenter.rng.random()
+    error = augmenter.error(MOVED, rng.uniform(75, 285) if rolled and kind > 0.55 else augmenter.roll())
+    if kind < 0.15:
+        return augmenter.face(row, error, side, whole=True).picture
+    if kind < 0.3:
+        error[:, :2] *= rng.uniform(0.25, 0.45)
+        error[:, 2] = rng.gauss(0, 0.5), rng.gauss(0, 0.6)
+    elif kind < 0.55 or not rolled:
+        shift = cmath.rect(rng.uniform(1.15, 1.6), rng.uniform(0, 2 * math.pi))
         error[:, :2] *= rng.uniform(0.45, 0.9)
-        error[:, 2] = rng.uniform(1.05, 1.6) * np.array((np.cos(angle), np.sin(angle)))
-    else:
-        error = augmenter.error(Jitter(0.2, 0.2, 30)) * -1
-    return augmenter.draw(error, side).picture
+        error[:, 2] = shift.real, shift.imag
+    return augmenter.face(row, error, side).picture

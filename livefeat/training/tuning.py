@@ -1,20 +1,14 @@
 """Discriminative tuning of likelihood-ratio detectors, which keeps their form."""
 
-import math
-
 import numpy as np
 import torch
 
-from livefeat.vision.detectors import Detectors
+from livefeat.training.layers import learning_rate
 from livefeat.vision.landmarks import Array
+from livefeat.vision.model.detectors import Detectors
 
 _TEMPERATURE = 0.25
 """The Gaussian fit is overconfident; tuning starts from its scores times this."""
-
-
-def learning_rate(share: float) -> float:
-    """The share of the peak rate at a share of the training: a short rise, then half a cosine."""
-    return min(share / 0.02 + 0.01, 0.5 + 0.5 * math.cos(math.pi * share))
 
 
 class Tuner:
@@ -37,8 +31,8 @@ class Tuner:
     def _bank(self) -> list[torch.Tensor]:
         return [self._tensors[0] @ self._whiten, *self._tensors[1:]]
 
-    def score(self, patches: Array) -> torch.Tensor:
-        return Detectors(*self._bank()).score(torch.from_numpy(patches))  # type: ignore[arg-type, return-value]
+    def score(self, patches: torch.Tensor) -> torch.Tensor:
+        return Detectors(*self._bank()).score(patches)  # type: ignore[arg-type, return-value]
 
     def step(self, loss: torch.Tensor, share: float) -> None:
         for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):

@@ -1,13 +1,14 @@
 """The one result type that passes through every stage."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import POINT_NAMES, Array, face_unit
 
 State = Literal["acquired", "tracked", "reacquired"]
-SHUT_BELOW = 0.19
+SHUT_BELOW = 0.13
 """The eye openness under which the eyes count as shut."""
 
 
@@ -27,6 +28,17 @@ class Openness(NamedTuple):
     mouth: float
 
 
+class Origin(NamedTuple):
+    """How a track was acquired. Coordinates are in the frame in which that happened."""
+
+    peaks: Sequence[tuple[float, complex, float]]
+    """The log odds, the centre as x + iy, and the face unit of each peak of that search, the best first."""
+    triplet: Array
+    """(3, 2) the features that won."""
+    pruned: Array
+    """(n, 3, 2) the triplets at that place which the confidence regions ruled out."""
+
+
 def _rounded(values: Pose | Openness, digits: int) -> dict[str, float]:
     return {name: round(float(value), digits) for name, value in zip(values._fields, values, strict=True)}
 
@@ -34,12 +46,13 @@ def _rounded(values: Pose | Openness, digits: int) -> dict[str, float]:
 class Evidence(NamedTuple):
     """What the method saw, for display. All coordinates are in the frame."""
 
+    viewpoint: Similarity
+    """The map from face space to the frame through which the face was looked at."""
     regions: Array
     """(12, 4, 2) corners of each feature's confidence region: top left, top right, bottom right, bottom left."""
     likelihoods: Array
     """(12, n, n) how likely each position of a region is to be its feature; each map sums to one."""
-    triplet: Array
-    """(3, 2) the features that last acquired the face, or (2, 2) where only the eyes showed."""
+    origin: Origin
 
 
 @dataclass(slots=True, eq=False, kw_only=True, repr=False)
@@ -120,6 +133,6 @@ class Face:
     @property
     def box(self) -> tuple[float, float, float, float]:
         """An upright square from about the forehead to the chin, as xyxy. It may reach outside the frame."""
-        x, y = ((self.points.min(axis=0) + self.points.max(axis=0)) / 2).tolist()
+        x, y = ((min(values) + max(values)) / 2 for values in self.points.T.tolist())
         half = 1.15 * self.size
         return x - half, y - half, x + half, y + half

@@ -1,7 +1,7 @@
 """Similarity and affine registration. Points are (..., n, 2) and maps are (..., 2, 3)."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from livefeat.vision.landmarks import Array
 
 Rows = Sequence[Sequence[float]]
 """One 2x3 map as plain numbers, which are quicker to work with than a small array."""
+Points = TypeVar("Points", complex, Array)
 
 
 class Similarity(NamedTuple):
@@ -21,7 +22,7 @@ class Similarity(NamedTuple):
         factor, centre = self
         return (factor.real, -factor.imag, centre.real), (factor.imag, factor.real, centre.imag)
 
-    def __call__(self, points: Array) -> Array:
+    def __call__(self, points: Points) -> Points:
         return points * self.factor + self.centre
 
     def inverse(self) -> "Similarity":
@@ -52,10 +53,6 @@ def similarity_matrix(factor: Array | complex, shift: Array | complex) -> Array:
     columns = np.empty((*factor.shape, 3), np.complex128)
     columns[..., 0], columns[..., 1], columns[..., 2] = factor, 1j * factor, shift
     return columns.view(np.float64).reshape(*factor.shape, 3, 2).swapaxes(-1, -2)
-
-
-def matrices(similarities: Sequence[Similarity]) -> Array:
-    return np.array([each.rows() for each in similarities]).reshape(-1, 2, 3)
 
 
 def fit_similarity(source: Array, target: Array) -> Array:

@@ -7,10 +7,13 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from livefeat.vision.geometry import Rows
+from livefeat.vision.geometry import Rows, Similarity
 from livefeat.vision.landmarks import Array
 
-_LONGEST_STEP = 1.9
+Box = tuple[int, int, int, int]
+"""A region of a frame, as xyxy."""
+
+_LONGEST_STEP = 1.8
 """The most pixels of its source that one pixel of a face-space picture may span."""
 _WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
@@ -33,20 +36,12 @@ class Picture(ABC):
         """A region as (rows, columns, 3) uint8."""
 
     def reduced(self, x0: int, y0: int, x1: int, y1: int, shrink: int) -> Array:
-        """A grey region whose sides are multiples of an even `shrink`, as the mean of each cell's middle four pixels.
-
-        Where only those are read, the cost does not depend on the region's size.
-        """
+        """A grey region, `reduce`d."""
         return reduce(self.grey(x0, y0, x1, y1), shrink)
 
     def thumbnail(self, width: int, height: int) -> Array:
         """Grey samples on a regular grid over the frame. They are cheap, and they alias."""
         return cv2.resize(self.grey(0, 0, self.width, self.height), (width, height), interpolation=cv2.INTER_NEAREST)
-
-    def glimpse(self, to_frame: Rows, side: int) -> Array:
-        """A grey square through a similarity, as cheaply as tracking allows."""
-        step = math.hypot(to_frame[0][0], to_frame[0][1])
-        return Pyramid.of(self, footprint(self, to_frame, side, side), step).sample(to_frame, side, side)
 
     def warp_bgr(self, to_frame: Rows, width: int, height: int, longest_step: float) -> Array:
         """The colour half of `warp`, for a subclass that can warp first and convert afterwards."""
@@ -77,28 +72,16 @@ class ArrayPicture(Picture):
         region = self.image[y0:y1, x0:x1]
         return region if region.ndim == 3 else cv2.cvtColor(region, cv2.COLOR_GRAY2BGR)
 
-    def reduced(self, x0: int, y0: int, x1: int, y1: int, shrink: int) -> Array:
-        if shrink == 2 or self.image.ndim == 2:
-            return reduce(self.grey(x0, y0, x1, y1), shrink)
-        return cv2.cvtColor(reduce(self.image[y0:y1, x0:x1], shrink), cv2.COLOR_BGR2GRAY)
-
     def thumbnail(self, width: int, height: int) -> Array:
         samples = cv2.resize(self.image, (width, height), interpolation=cv2.INTER_NEAREST)
         return ArrayPicture(samples).grey(0, 0, width, height)
 
-    def glimpse(self, to_frame: Rows, side: int) -> Array:
-        (a, b, x), (c, d, y) = to_frame
-        if self.image.ndim == 2 or not _LONGEST_STEP < math.hypot(a, b) <= 2 * _LONGEST_STEP:
-            return super().glimpse(to_frame, side)
-        # Converting the pixels is the main cost here, so every second row must do.
-        x0, y0, x1, y1 = footprint(self, to_frame, side, side)
-        rows = cv2.cvtColor(self.image[y0:y1:2, x0:x1].copy(), cv2.COLOR_BGR2GRAY)
-        matrix = np.array((a, b, x - x0, c / 2, d / 2, (y - y0) / 2)).reshape(2, 3)
-        return cv2.warpAffine(rows, matrix, (side, side), None, _WARP, cv2.BORDER_REPLICATE)
-
 
 def reduce(region: Array, shrink: int) -> Array:
-    return cv2.resize(region, (region.shape[1] // shrink, region.shape[0] // shrink))
+    """The mean of each square of `shrink` pixels, a power of two that divides the region's sides."""
+    while shrink > 1:
+        region, shrink = cv2.resize(region, (region.shape[1] // 2, region.shape[0] // 2)), shrink // 2
+    return region
 
 
 def as_picture(image: Array | Picture) -> Picture:
@@ -113,7 +96,7 @@ class Pyramid:
         self._x0, self._y0, self._shrink = x0, y0, shrink
 
     @classmethod
-    def of(cls, picture: Picture, box: tuple[int, int, int, int], step: float) -> "Pyramid":
+    def of(cls, picture: Picture, box: Box, step: float) -> "Pyramid":
         """Of a grey region, given as xyxy. It is read no finer than samples `step` pixels apart need."""
         x0, y0, x1, y1 = box
         shrink = 1
@@ -129,18 +112,35 @@ class Pyramid:
         It reads the first octave in which one pixel of the result spans at most `longest_step` pixels.
         """
         (a, b, x), (c, d, y) = to_frame
-        step = math.sqrt(abs(a * d - b * c))
-        octaves, wanted = self._octaves, math.ceil(math.log2(max(step / (longest_step * self._shrink), 1)))
-        while len(octaves) <= wanted and min(size := octaves[-1].shape[:2]) >= 2:
-            octaves.append(reduce(octaves[-1][: size[0] & -2, : size[1] & -2], 2))
-        octave = min(wanted, len(octaves) - 1)
-        region, shrink = octaves[octave], self._shrink << octave
+        region, shrink = self._octave(math.sqrt(abs(a * d - b * c)) / longest_step)
         x, y = (x - self._x0 + 0.5) / shrink - 0.5, (y - self._y0 + 0.5) / shrink - 0.5
         matrix = np.array((a / shrink, b / shrink, x, c / shrink, d / shrink, y)).reshape(2, 3)
         return cv2.warpAffine(region, matrix, (width, height), None, _WARP, cv2.BORDER_REPLICATE)
 
+    def level(self, step: float) -> tuple[Array, Similarity]:
+        """The whole region at `step` pixels of the frame to one of its own, and the map from those to the frame's."""
+        region, shrink = self._octave(step / 1.999)
+        if step != shrink and min(region.shape) * shrink >= step:
+            region = cv2.resize(region, None, fx=shrink / step, fy=shrink / step)
+        return region, Similarity(step, complex(self._x0, self._y0) + (step - 1) * (0.5 + 0.5j))
 
-def footprint(picture: Picture, to_frame: Rows, width: int, height: int) -> tuple[int, int, int, int]:
+    def _octave(self, least_shrink: float) -> tuple[Array, int]:
+        """The first octave that is reduced by at least that much, or else the last; and by how much it is."""
+        octaves, octave = self._octaves, 0
+        while self._shrink << octave < least_shrink and min(size := octaves[octave].shape[:2]) >= 2:
+            octave += 1
+            if octave == len(octaves):
+                octaves.append(reduce(octaves[-1][: size[0] // 2 * 2, : size[1] // 2 * 2], 2))
+        return octaves[octave], self._shrink << octave
+
+
+def grey_view(picture: Picture, to_frame: Similarity, side: int) -> Array:
+    """A grey square through the map from its pixels to the frame's. Only that part of the frame is read."""
+    rows = to_frame.rows()
+    return Pyramid.of(picture, footprint(picture, rows, side, side), abs(to_frame.factor)).sample(rows, side, side)
+
+
+def footprint(picture: Picture, to_frame: Rows, width: int, height: int) -> Box:
     """The region, as xyxy, that a warp reads. It is never empty."""
     (a, b, x), (c, d, y) = to_frame
     pad = math.sqrt(abs(a * d - b * c)) + 2

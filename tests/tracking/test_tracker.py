@@ -13,6 +13,7 @@ from livefeat.tracking.smoothing import smooth
 from livefeat.training.covers import shut_eyes
 from livefeat.training.lettering import lettered
 from livefeat.vision.geometry import transform
+from livefeat.vision.landmarks import openness_of
 
 RATE = 25
 
@@ -77,7 +78,7 @@ def test_a_half_covered_face_is_held_and_a_hidden_one_is_not_reported(tracked, s
 def test_a_returning_face_is_found_by_a_triplet_on_the_face(tracked):
     face = next(faces[0] for faces in tracked[196:202] if faces)
     assert (face.id, face.state) == (1, "reacquired")
-    regions, likelihoods, triplet = face.evidence()
+    _, regions, likelihoods, (_, triplet, _) = face.evidence()
     assert np.linalg.norm(triplet[:, None] - face.points, axis=2).min(axis=1).max() < 0.4 * face.size
     assert np.linalg.norm(regions.mean(axis=1) - face.points, axis=1).max() < 0.15 * face.size
     assert likelihoods.sum(axis=(1, 2)) == pytest.approx(np.ones(12), abs=1e-4)
@@ -88,8 +89,8 @@ def test_the_same_frames_give_the_same_result(tracked, sample_frames):
         assert (first[0].points == second[0].points).all()
 
 
-@pytest.mark.parametrize("degrees", [-30, 0, 30])
-@pytest.mark.parametrize("scale", [0.5, 1, 3.5])
+@pytest.mark.parametrize("degrees", [-135, -30, 0, 90, 170])
+@pytest.mark.parametrize("scale", [0.3, 1, 3.5])
 def test_detect_at_any_size_and_roll(portraits, degrees, scale):
     picture, points = portraits[0]
     matrix = cv2.getRotationMatrix2D((120, 120), -degrees, scale) + np.array(((0, 0, 200), (0, 0, 120)))
@@ -114,18 +115,17 @@ def test_a_tracked_face_is_followed_through_a_full_turn(portraits):
         assert error(faces[0], transform(matrix, points)) < 0.06
 
 
-def test_a_slow_drift_is_followed_between_verdicts(portraits):
+def test_a_slow_drift_is_followed(portraits):
     picture, points = portraits[0]
     matrices = [np.array(((1, 0, 0.15 * step), (0, 1, -0.1 * step))) for step in range(60)]
     faces = [face for (face,) in follow((cv2.warpAffine(picture, m, (240, 240)) for m in matrices), smooth=False)]
     misses = np.array([face.points - transform(m, points) for face, m in zip(faces, matrices, strict=True)])[2:]
-    assert len({face.score for face in faces}) < 10
     assert np.ptp(misses.mean(axis=1), axis=0).max() < 0.012 * faces[0].size
 
 
 def test_a_blink_or_a_small_cover_on_a_still_face_shows_at_once(portraits):
     picture, points = cv2.cvtColor(portraits[0][0], cv2.COLOR_BGR2GRAY), portraits[0][1]
-    blink = shut_eyes(picture, points, 0.3, Random(0))[0]
+    blink = shut_eyes(picture, points, 0.3, [1, 4], Random(0))[0]
     patched = cv2.circle(picture.copy(), points[4].astype(int), 24, 150, -1)
     assert not livefeat.detect(patched)[0].visible[4]
     faces = [face for (face,) in follow([picture] * 4 + [blink] + [picture] * 4 + [patched])]
@@ -140,13 +140,37 @@ def test_points_beyond_the_edge_are_not_visible(portraits):
     assert not face.visible[points[:, 0] > 143].any()
 
 
-def test_eight_faces_and_the_limits(portraits):
-    crowd = scene(*((portraits[n % 2][0], 240 * (n % 5), 240 * (n // 5)) for n in range(10)), size=(480, 1200))
-    assert [face.id for face in livefeat.detect(crowd)] == list(range(1, 9))
+def crowd_of(portraits, count):
+    small = [cv2.resize(picture, (120, 120), interpolation=cv2.INTER_AREA) for picture, _ in portraits]
+    return scene(*((small[n % 2], 120 * (n % 8), 120 * (n // 8)) for n in range(count)), size=(600, 960))
+
+
+def test_every_face_of_a_crowd_is_found_unless_a_limit_is_asked_for(portraits):
+    crowd = crowd_of(portraits, 40)
+    assert [face.id for face in livefeat.detect(crowd)] == list(range(1, 41))
+    assert [[face.id for face in faces] for faces in follow([crowd] * 2)] == [list(range(1, 41))] * 2
     assert [len(faces) for faces in follow([crowd] * 12, max_faces=3)] == [3] * 12
-    assert len(livefeat.detect(crowd, max_faces=20)) == 10
-    small = scene((cv2.resize(portraits[0][0], None, fx=0.24, fy=0.24, interpolation=cv2.INTER_AREA), 90, 90))
-    assert (len(livefeat.detect(small)), len(livefeat.detect(small, min_face=12))) == (0, 1)
+
+
+def test_the_smallest_face_is_twelve_pixels_or_a_share_of_the_frame(portraits):
+    small = cv2.resize(portraits[0][0], None, fx=0.24, fy=0.24, interpolation=cv2.INTER_AREA)
+    frame, large = scene((small, 90, 90)), scene((small, 90, 90), size=(1080, 1080))
+    assert (len(livefeat.detect(frame)), len(livefeat.detect(frame, min_face=26))) == (1, 0)
+    assert (len(livefeat.detect(large)), len(follow([frame])[0]), len(follow([large])[0])) == (1, 1, 0)
+
+
+@pytest.mark.parametrize("before", [0, 1])
+def test_everyone_in_a_new_shot_is_found_within_three_frames(portraits, before):
+    first = scene(*[(portraits[0][0], 300, 200)][:before], size=(600, 960)) // 2
+    assert len(follow([first] * 7 + [crowd_of(portraits, 16)] * 3)[-1]) == 16
+
+
+def test_the_landmarks_agree_with_the_points_and_the_openness(tracked):
+    for (face,) in tracked[:130:10]:
+        corners = face.landmarks[[36, 39, 42, 45, 30, 48, 54]] - face.points[[0, 2, 3, 5, 6, 9, 11]]
+        assert np.linalg.norm(corners, axis=1).mean() < 0.04 * face.size
+        assert openness_of(face.landmarks) == pytest.approx(face.openness, abs=0.07)
+        assert face.landmarks[8, 1] > face.points[10, 1] + 0.4 * face.size
 
 
 @pytest.mark.parametrize("arrival", [7, 11, 16])
@@ -165,22 +189,53 @@ def test_someone_else_in_the_same_place_gets_a_new_id(portraits, gap):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-@pytest.mark.parametrize(("lead", "late"), [(30, 0), (33, 5), (36, 5)])
-def test_a_cross_fade_does_not_hand_an_id_on(portraits, order, lead, late):
+@pytest.mark.parametrize("length", [8, 15, 30])
+def test_a_cross_fade_hands_no_id_on_and_its_middle_is_marked(portraits, order, length):
     first, second = (scene((picture, 200, 100)) for picture, _ in portraits[::order])
-    fade = [cv2.addWeighted(first, 1 - share, second, share, 0) for share in np.linspace(0, 1, 20)]
-    results = follow([first] * lead + fade + [second] * 15)
-    assert all(face.id != 1 for faces in results[lead + 20 + late :] for face in faces)
-    assert results[-1]
+    shares = np.r_[[0] * 12, np.linspace(0, 1, length + 2), [1] * 12]
+    results = follow(cv2.addWeighted(first, 1 - share, second, share, 0) for share in shares)
+    clean = {
+        (face.id, round(3 * s - 0.5))
+        for faces, s in zip(results, shares, strict=True)
+        for face in faces
+        if not face.blended
+    }
+    assert {(number, min(third, 2)) for number, third in clean} == {(1, 0), (2, 2)}
 
 
-@pytest.mark.parametrize(("seconds", "expected"), [(4.9, 1), (7, 2)])
-def test_an_id_is_kept_for_five_seconds_out_of_sight(portraits, seconds, expected):
+@pytest.mark.parametrize("seconds", [5, 60, 3600])
+def test_someone_who_returns_gets_their_id_back(portraits, seconds):
     tracker = livefeat.Tracker()
     for index in range(10):
         tracker.update(scene((portraits[0][0], 20, 20)), index / RATE)
     assert tracker.update(scene(), 0.4) == []
-    assert [face.id for face in tracker.update(scene((portraits[0][0], 380, 200)), 0.4 + seconds)] == [expected]
+    faces = tracker.update(scene((portraits[1][0], 20, 20), (portraits[0][0], 380, 200)), 0.4 + seconds)
+    assert [(face.id, face.state, face.points[0, 0] > 380) for face in faces] == [
+        (1, "reacquired", True),
+        (2, "acquired", False),
+    ]
+    assert tracker.regroup().person_of_track == {1: 1, faces[0].track: 1, faces[1].track: 2}
+
+
+def test_frames_that_are_far_apart_are_one_track(portraits):
+    tracker = livefeat.Tracker()
+    faces = [tracker.update(scene((portraits[0][0], 20 + 3 * n, 20)), 6.0 * n) for n in range(5)]
+    assert [(face.id, face.track) for (face,) in faces] == [(1, 1)] * 5
+
+
+def test_the_search_goes_on_where_every_frame_has_the_same_time(portraits):
+    tracker = livefeat.Tracker()
+    faces = [tracker.update(frame, 0) for frame in [scene()] * 20 + [scene((portraits[0][0], 20, 20))] * 15]
+    assert len(faces[-1]) == 1
+
+
+def test_reacquiring_starts_a_track_and_keeps_the_id(portraits):
+    tracker = livefeat.Tracker()
+    tracker.update(portraits[0][0], 0)
+    tracker.reacquire()
+    assert [(face.id, face.track, face.state) for face in tracker.update(portraits[0][0], 0.04)] == [
+        (1, 2, "reacquired")
+    ]
 
 
 def test_ids_survive_crossing(portraits):
@@ -211,7 +266,7 @@ def test_smoothing_lags_by_less_than_the_expected_error(rate, speed):
     points = [0j] * 12
     for step in range(1, 3 * rate):
         truth = [speed * step / rate * (0.6 + 0.8j)] * 12
-        points = smooth(points, truth, [0.01] * 12, 2, 1 / rate)
+        points = smooth(points, truth, [np.log(0.01)] * 12, 2, 1 / rate)
     assert abs(np.subtract(truth, points)).max() < 0.01
 
 
@@ -252,16 +307,18 @@ def test_faces_that_are_kept_hold_little_memory(sample_frames):
 def test_bad_arguments_are_named():
     image = np.zeros((40, 40), np.uint8)
     for bad, kind, words in [
-        (None, TypeError, "NumPy array"),
+        (None, TypeError, "NoneType"),
         (image.astype(float), TypeError, "uint8"),
-        (np.zeros((40, 40, 4), np.uint8), ValueError, "shape"),
+        (np.zeros((40, 40, 5), np.uint8), ValueError, "shape"),
         (image[:0], ValueError, "shape"),
     ]:
         with pytest.raises(kind, match=words):
             livefeat.detect(bad)
-    for option, value in (("max_faces", 0), ("min_face", 1), ("min_face", float("nan"))):
+    for option, value in (("max_faces", 0), ("max_faces", 501), ("min_face", 1), ("min_face", float("nan"))):
         with pytest.raises(ValueError, match=option):
             livefeat.Tracker(**{option: value})
+    with pytest.raises(TypeError, match="max_faces must be a whole number"):
+        livefeat.detect(image, max_faces=2.0)
     tracker = livefeat.Tracker()
     tracker.update(image, 1)
     for time in (0.5, float("nan")):

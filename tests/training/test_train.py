@@ -63,8 +63,9 @@ def test_a_bad_photo_or_stage_gets_one_line(folder):
 
 
 def test_the_exported_network_equals_the_trained_one():
-    from livefeat.training.appearance import CAREFUL, QUICK
     from livefeat.training.network import appearance_network
+
+    from livefeat.training.appearance import CAREFUL, QUICK
 
     torch.manual_seed(0)
     pictures = torch.randn(3, 40, 40)

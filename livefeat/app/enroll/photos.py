@@ -34,7 +34,7 @@ def enroll_photos(draft: Draft, paths: Sequence[Path], *, quiet: bool) -> Enroll
             if (picture := _read(path, report)) is None:
                 report.leave_out(name, ("unreadable",))
                 continue
-            smallest = min(default_min_face(picture.width, picture.height), 0.8 * SMALLEST_EYE_DISTANCE)
+            smallest = min(default_min_face(picture.width, picture.height, still=True), 0.8 * SMALLEST_EYE_DISTANCE)
             faces = detect(picture, model=draft.model, min_face=smallest)
             if (face := lone_face(faces)) is None:
                 report.leave_out(name, ("several" if faces else "no_face",))

@@ -8,10 +8,9 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from livefeat.sources.decode.ffmpeg import ONE_THREAD, av
-from livefeat.sources.views import DecodedPicture, cell_means
 from livefeat.vision.geometry import Rows
 from livefeat.vision.landmarks import Array
-from livefeat.vision.picture import ArrayPicture, Picture, warp
+from livefeat.vision.picture import ArrayPicture, Picture, reduce, warp
 
 # Values of FFmpeg's AVColorRange, AVColorSpace and AVColorTransferCharacteristic.
 _FULL_RANGE = 2
@@ -35,7 +34,7 @@ def planes_of(frame: av.VideoFrame, transfer: int) -> Picture:
     layout = _LAYOUTS.get(frame.format.name)
     if layout and frame.planes[0].line_size > 0:  # Rows that are stored bottom-up have a negative size.
         return YuvPicture(frame, transfer, *layout)
-    return DecodedPicture(frame.to_ndarray(format="bgr24", **ONE_THREAD))
+    return ArrayPicture(frame.to_ndarray(format="bgr24", **ONE_THREAD))
 
 
 class YuvPicture(Picture):
@@ -114,7 +113,7 @@ class _Plane(ArrayPicture):
         return self._eight_bits(self.image[y0:y1, x0:x1])
 
     def reduced(self, x0: int, y0: int, x1: int, y1: int, shrink: int) -> Array:
-        return self._eight_bits(cell_means(self.image[y0:y1, x0:x1], shrink))
+        return self._eight_bits(reduce(self.image[y0:y1, x0:x1], shrink))
 
     def thumbnail(self, width: int, height: int) -> Array:
         return self._eight_bits(cv2.resize(self.image, (width, height), interpolation=cv2.INTER_NEAREST))

@@ -1,0 +1,99 @@
+"""Decides when and where to search for faces that are not being followed. It goes by frame time alone."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from livefeat.vision.acquire.acquisition import Area
+from livefeat.vision.geometry import Similarity
+from livefeat.vision.picture import Box, Picture
+
+SWEEP_EVERY = 0.4
+"""Seconds between sweeps while faces are followed. With the frames that a sweep takes, that is under half a second."""
+EMPTY_SWEEP_EVERY = 0.2
+THOROUGH_EVERY = 6.0
+"""Seconds between the sweeps that search everywhere, and not only where the picture has changed."""
+_SLICE_SECONDS = 0.045
+"""A sweep has up to three slices, and a frame takes one for each such time since the frame before."""
+_GRID = 40, 30
+_CHANGE = 0.15
+"""How much a cell's log brightness must change for it to be searched again."""
+_CUT = 0.35
+"""The share of the cells that change at a cut."""
+_MARGIN = 2.0
+"""Face units of context about the centre of a face."""
+
+
+def around(picture: Picture, lost: Similarity, absent: float) -> Area | None:
+    """Where to seek a face that has been absent for some seconds: near its last size, and ever further out."""
+    unit, centre = abs(lost.factor), lost.centre
+    reach = unit * min(3 + 3 * absent, 6)
+    box = _clipped(picture, centre.real - reach, centre.imag - reach, centre.real + reach, centre.imag + reach)
+    return Area(box, unit / math.sqrt(2), octaves=1) if box else None
+
+
+def _clipped(picture: Picture, x0: float, y0: float, x1: float, y1: float) -> Box | None:
+    box = max(int(x0), 0), max(int(y0), 0), min(int(x1), picture.width), min(int(y1), picture.height)
+    return box if box[0] < box[2] and box[1] < box[3] else None
+
+
+class SearchScheduler:
+    """Sweeps frames of one size. A sweep is cut into slices, so that no one frame bears its cost."""
+
+    def __init__(self, min_face: float) -> None:
+        self._min_face = min_face
+        self._searched = np.zeros(_GRID[::-1], np.float32)
+        """Each cell's log brightness when it was last searched."""
+        self._slices: deque[Area] = deque()
+        self._time = self._swept = self._thorough = -math.inf
+
+    def areas(self, picture: Picture, followed: Sequence[Similarity], time: float, disturbed: bool) -> list[Area]:
+        """What to search in this frame. `disturbed` says that a face was just lost or changed, as at a cut."""
+        elapsed, self._time = time - self._time, time
+        due = time - self._swept >= (SWEEP_EVERY if followed else EMPTY_SWEEP_EVERY) and not self._slices
+        if due or disturbed or not followed:
+            self._plan(picture, followed, time, due or disturbed)
+        if not self._slices:
+            return []
+        count = max(int(min(elapsed / _SLICE_SECONDS, len(self._slices))), 1, len(self._slices) - 2)
+        return [self._slices.popleft() for _ in range(count)]
+
+    def _plan(self, picture: Picture, followed: Sequence[Similarity], time: float, due: bool) -> None:
+        samples = picture.thumbnail(2 * _GRID[0], 2 * _GRID[1]).astype(np.float32)
+        cells = np.log(cv2.resize(samples, _GRID) + 16)
+        changed = (abs(cells - self._searched) > _CHANGE).astype(np.uint8)
+        if not due and np.count_nonzero(changed) < _CUT * changed.size:
+            return
+        self._swept = time
+        if time - self._thorough >= THOROUGH_EVERY:
+            self._thorough, region = time, (0, 0, *_GRID)
+        else:
+            region = self._changed_region(changed, picture, followed)
+        x, y, columns, rows = region
+        if columns:
+            self._searched[y : y + rows, x : x + columns] = cells[y : y + rows, x : x + columns]
+            across, down = picture.width / _GRID[0], picture.height / _GRID[1]
+            self._slices += self._sliced(picture, x * across, y * down, (x + columns) * across, (y + rows) * down)
+
+    @staticmethod
+    def _changed_region(changed: np.ndarray, picture: Picture, followed: Sequence[Similarity]) -> Sequence[int]:
+        """The cells, as xywh, that hold every change outside the followed heads."""
+        across, down = picture.width / _GRID[0], picture.height / _GRID[1]
+        for factor, centre in followed:
+            axes = round(1.7 * abs(factor) / across), round(2.2 * abs(factor) / down)
+            cv2.ellipse(changed, (int(centre.real / across), int(centre.imag / down)), axes, 0, 0, 360, 0, -1)
+        # A face changes several cells together; noise changes lone ones.
+        return cv2.boundingRect(changed * (cv2.boxFilter(changed, -1, (3, 3), normalize=False) >= 3))
+
+    def _sliced(self, picture: Picture, x0: float, y0: float, x1: float, y1: float) -> list[Area]:
+        """The larger octaves, and then the smallest, which is three quarters of the work, in two halves if it is wide."""
+        small, pad, middle = self._min_face, _MARGIN * self._min_face, (x0 + x1) / 2
+        spans = [(x0, middle), (middle, x1)] if x1 - x0 > 25 * small else [(x0, x1)]
+        # A large face that has just shown one more feature reaches far beyond what changed.
+        far = 3 * pad
+        boxes = [_clipped(picture, x0 - far, y0 - far, x1 + far, y1 + far)]
+        boxes += [_clipped(picture, left - pad, y0 - pad, right + pad, y1 + pad) for left, right in spans]
+        return [Area(box, small, 1) if index else Area(box, 2 * small) for index, box in enumerate(boxes) if box]

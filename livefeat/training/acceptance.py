@@ -1,0 +1,99 @@
+"""Fits the search's thresholds and the acceptance of a face, by running the search on held-out pictures."""
+
+import cmath
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
+
+from livefeat.training.augment import Augmenter, Jitter
+from livefeat.training.context import Context
+from livefeat.training.mining import is_clear
+from livefeat.training.tiles import box_registrations
+from livefeat.vision.acquire.acquisition import Area, acquire, rank_places
+from livefeat.vision.face_space import FINE
+from livefeat.vision.geometry import Similarity
+from livefeat.vision.landmarks import Array
+from livefeat.vision.model.parts import Model
+from livefeat.vision.model.thresholds import Acceptance, Signs
+from livefeat.vision.picture import ArrayPicture, Pyramid
+
+FALSE_PLACES = {"photo_place": 20.0, "video_place": 5.0}
+FALSE_FACES = {"photo_face": 0.08, "video_face": 0.01}
+"""Allowed in a million pixels."""
+MISSED_BY_FEATURES = 0.01
+"""The share of faces that may fail to get triplets."""
+_MIN_FACE, _STICKER = 12, 104
+
+Labelled = tuple[Array, list[Similarity]]
+
+
+def held_out_pictures(augmenter: Augmenter, count: int) -> Iterator[Labelled]:
+    """Scenes at some roll and zoom, with the registrations of their faces. A background has a face laid on it."""
+    rng, peopled = augmenter.rng, [scene for scene in augmenter.scenes if len(scene.boxes)]
+    for scene, row in zip(rng.choices(augmenter.scenes + 2 * peopled, k=count), augmenter.rows(count), strict=True):
+        height, width = scene.image.shape
+        factor = cmath.rect(rng.uniform(1, 1.6), math.radians(rng.gauss(0, 7)))
+        size = round(width * abs(factor)), round(height * abs(factor))
+        to_picture = Similarity(factor, (complex(*size) - factor * complex(width, height)) / 2)
+        image = cv2.warpAffine(scene.image, np.array(to_picture.rows()), size, borderMode=cv2.BORDER_REPLICATE)
+        faces = [to_picture.after(face) for face in box_registrations(scene.boxes)]
+        if not faces and (side := min(round(rng.uniform(14, 30) * _STICKER / FINE.unit), *size)):
+            sticker = augmenter.face(row, augmenter.error(Jitter(0, 0, 0), augmenter.roll()), _STICKER).picture
+            x, y = (rng.randint(0, length - side) for length in size)
+            image[y : y + side, x : x + side] = cv2.resize(sticker, (side, side), interpolation=cv2.INTER_AREA)
+            faces = [Similarity(complex(side * FINE.unit / _STICKER), complex(x + side / 2, y + side / 2))]
+        yield image, faces
+
+
+def _whole(image: Array) -> Area:
+    return Area((0, 0, image.shape[1], len(image)), _MIN_FACE)
+
+
+def _is_face(found: Similarity, faces: list[Similarity]) -> bool:
+    return any(face.inverse().after(Similarity(abs(found.factor), found.centre)).size() < 0.9 for face in faces)
+
+
+def _logistic_regression(signs: Array, is_face: Array) -> Acceptance:
+    """Maximum likelihood, with a unit Gaussian prior on the weight of each standardised sign."""
+    mean, spread = signs.mean(axis=0), signs.std(axis=0) + 1e-6
+    rows = np.column_stack(((signs - mean) / spread, np.ones(len(signs)))) * np.where(is_face, 1, -1)[:, None]
+
+    def cost(weights: Array) -> tuple[float, Array]:
+        return weights @ weights / 2 - log_expit(rows @ weights).sum(), weights - expit(-rows @ weights) @ rows
+
+    *weights, bias = minimize(cost, np.zeros(rows.shape[1]), jac=True).x
+    return Acceptance(weights / spread, float(bias - weights @ (mean / spread)))
+
+
+def fit_acceptance(context: Context, model: Model) -> tuple[Acceptance, dict[str, float]]:
+    """`model` must let everything pass. The false faces over a bar are counted as the sum of 1 - P(face) there."""
+    pictures = list(held_out_pictures(context.augmenter(validation=True, plain=0.5), context.scaled(1200, 20)))
+    megapixels, false_peaks = sum(image.size for image, _ in pictures) / 1e6, [-20.0]
+    for image, faces in pictures:
+        peaks = rank_places(model, Pyramid(image), _whole(image), -6)
+        false_peaks += [odds for odds, centre, unit in peaks if is_clear(centre, unit, faces)]
+    false_peaks.sort(reverse=True)
+    bars = {name: false_peaks[min(int(rate * megapixels), len(false_peaks) - 1)] for name, rate in FALSE_PLACES.items()}
+
+    # Signs of a face and of none, so that there is something to fit however little the search finds.
+    rows = [(Signs(*[1.0] * len(Signs._fields)), True), (Signs(*[-1.0] * len(Signs._fields)), False)]
+    model = replace(model, acceptance=Acceptance(np.array([name == "face_odds" for name in Signs._fields]), 0.0))
+    for index, _ in context.steps(len(pictures), 0.4, 0.9):
+        image, faces = pictures[index]
+        limits = {"least_place": bars["photo_place"], "least_face": -math.inf}
+        for fit, signs, *_ in acquire(model, ArrayPicture(image), _whole(image), **limits, limit=500):  # type: ignore[arg-type]
+            clear = is_clear(fit.registration.centre, abs(fit.registration.factor), faces)
+            if clear or _is_face(fit.registration, faces):
+                rows.append((signs, not clear))
+    all_signs, is_face = map(np.array, zip(*rows, strict=True))
+    acceptance = _logistic_regression(all_signs, is_face)
+    odds = np.sort(all_signs @ acceptance.weights + acceptance.bias)[::-1]
+    false_faces = np.cumsum(expit(-odds)) / megapixels
+    bars |= {name: float(np.interp(rate, false_faces, odds)) for name, rate in FALSE_FACES.items()}
+    bars["features"] = np.quantile(all_signs[is_face, Signs._fields.index("feature_odds")], MISSED_BY_FEATURES)
+    return acceptance, bars

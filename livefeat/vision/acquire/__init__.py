@@ -1,0 +1,1 @@
+"""Finding faces of which nothing is known yet."""

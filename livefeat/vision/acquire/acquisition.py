@@ -1,0 +1,137 @@
+"""Acquisition: rank places, detect features, form triplets, verify the appearance, and accept or reject."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from livefeat.vision.acquire.candidates import Detections
+from livefeat.vision.acquire.ranking import SMALLEST_UNIT, Place, octaves, rank_levels
+from livefeat.vision.acquire.triplets import Hypothesis, propose
+from livefeat.vision.face import Origin
+from livefeat.vision.face_space import PLACE
+from livefeat.vision.fit.fitting import Fit, fit_new_faces
+from livefeat.vision.geometry import Similarity, to_points
+from livefeat.vision.landmarks import Array
+from livefeat.vision.model import verdict as v
+from livefeat.vision.model.parts import Model
+from livefeat.vision.model.thresholds import Signs
+from livefeat.vision.picture import Box, Picture, Pyramid
+
+_BATCH = 32
+"""Places that go through the steps together. A batch without a face ends the search, which bounds it on clutter."""
+_SAME_PLACE = 0.6
+"""Two faces' centres are at least this many units apart."""
+
+
+class Area(NamedTuple):
+    """What to search."""
+
+    box: Box
+    smallest: float
+    """The least face unit, in pixels."""
+    octaves: int | None = None
+    """How many, from there up. None is all."""
+
+
+class Acquired(NamedTuple):
+    fit: Fit
+    signs: Signs
+    acceptance: float
+    origin: Origin
+
+
+def acquire(
+    model: Model,
+    picture: Picture,
+    area: Area,
+    *,
+    least_place: float,
+    least_face: float,
+    known: Sequence[Similarity] = (),
+    limit: int,
+) -> list[Acquired]:
+    """Up to `limit` faces besides those registered by `known`, the surest first.
+
+    `least_place` is the log odds from which a place is tried, and `least_face` the acceptance that a face needs.
+    """
+    pyramid = Pyramid.of(picture, area.box, area.smallest / PLACE.unit)
+    peaks = rank_places(model, pyramid, area, least_place)
+    taken, found, waiting = list(known), list[Acquired](), iter(peaks)
+    while len(found) < limit and (places := list(islice(_unexplained(waiting, taken), _BATCH))):
+        count = len(found)
+        for face in sorted(_try_places(model, picture, pyramid, places, peaks), key=lambda face: -face.acceptance):
+            if face.acceptance > least_face and stands_alone(face.fit.registration, taken):
+                taken.append(face.fit.registration)
+                found.append(face)
+        if len(found) == count:
+            break
+    return sorted(found, key=lambda face: -face.acceptance)[:limit]
+
+
+def rank_places(model: Model, pyramid: Pyramid, area: Area, least_odds: float) -> list[Place]:
+    """The ranker's peaks over an area's octaves, the best first."""
+    levels = islice(octaves(*pyramid.level(area.smallest / SMALLEST_UNIT)), area.octaves)
+    return rank_levels(model.ranker, list(levels), least_odds)
+
+
+def _overlap(centre: complex, unit: float, other: Similarity) -> bool:
+    """Whether two faces cannot both be there. A much smaller one may stand in front of a large one."""
+    smaller, larger = sorted((unit, abs(other.factor)))
+    return abs(centre - other.centre) < _SAME_PLACE * (smaller + larger) and larger < 3 * smaller
+
+
+def stands_alone(registration: Similarity, others: Iterable[Similarity]) -> bool:
+    return not any(_overlap(registration.centre, abs(registration.factor), other) for other in others)
+
+
+def _unexplained(places: Iterable[Place], faces: Sequence[Similarity]) -> Iterable[Place]:
+    """Those that are neither a known face, nor a better place again at the next octave."""
+    kept: list[Place] = []
+    for place in places:
+        _, centre, unit = place
+        repeated = any(abs(centre - p.centre) < _SAME_PLACE * unit and 0.6 < unit / p.unit < 1.7 for p in kept)
+        if not repeated and not any(_overlap(centre, unit, face) for face in faces):
+            kept.append(place)
+            yield place
+
+
+def _try_places(
+    model: Model, picture: Picture, pyramid: Pyramid, places: list[Place], peaks: list[Place]
+) -> list[Acquired]:
+    """The second paper's algorithm, at each of some places."""
+    frames = [Similarity(complex(place.unit), place.centre) for place in places]
+    views = np.array([pyramid.sample(PLACE.to_frame(frame).rows(), PLACE.side, PLACE.side) for frame in frames])
+    outputs = model.features(views)
+    promising = np.flatnonzero(outputs[:, 0] > model.thresholds.features).tolist()
+    if not promising:
+        return []
+    detections = Detections.of(outputs[promising])
+    hypotheses = {promising[row]: hypothesis for row, hypothesis in propose(model, detections).items()}
+    fits = fit_new_faces(model, picture, {i: frames[i].after(each.registration) for i, each in hypotheses.items()})
+    found = []
+    for i, fit in fits.items():
+        signs = _signs(places[i], float(outputs[i, 0]), hypotheses[i], fit)
+        origin = _origin(frames[i], hypotheses[i], peaks)
+        found.append(Acquired(fit, signs, model.acceptance.log_odds(signs), origin))
+    return found
+
+
+def _signs(place: Place, feature_odds: float, hypothesis: Hypothesis, fit: Fit) -> Signs:
+    return Signs(
+        place_odds=place.log_odds,
+        feature_odds=feature_odds,
+        triplet_support=hypothesis.support,
+        face_odds=fit.outputs[v.FACE],
+        visible_share=sum(fit.visible) / len(fit.visible),
+        log_error=sum(fit.outputs[v.LOG_ERROR]) / len(fit.visible),
+        upright=fit.registration.factor.real / abs(fit.registration.factor),
+    )
+
+
+def _origin(frame: Similarity, hypothesis: Hypothesis, peaks: list[Place]) -> Origin:
+    def in_frame(positions: Array) -> Array:
+        return to_points(frame(positions))
+
+    return Origin(peaks, in_frame(hypothesis.triplet), in_frame(hypothesis.pruned))

@@ -1,0 +1,1 @@
+"""Placing the points of a face whose registration is roughly known."""

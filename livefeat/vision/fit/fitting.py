@@ -1,0 +1,115 @@
+"""From a rough registration to the twelve points: warp, judge the appearance, refine, and register again."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from livefeat.vision.face_space import APPEARANCE, FINE
+from livefeat.vision.fit.refinement import refine
+from livefeat.vision.geometry import Similarity
+from livefeat.vision.landmarks import POINT_COUNT, Array
+from livefeat.vision.model import verdict as v
+from livefeat.vision.model.parts import Model
+from livefeat.vision.picture import Picture, grey_view
+
+_PASSES = 3
+_SETTLED, _SETTLED_FINELY = 0.15, 0.1
+"""A registration that moves less than this, in face-space units, needs no further pass."""
+_LEAST_VISIBLE = 2
+
+
+@dataclass(slots=True)
+class Fit:
+    points: list[complex]
+    """In the frame."""
+    visible: list[bool]
+    """Uncovered and inside the frame."""
+    registration: Similarity
+    """Of the points."""
+    viewpoint: Similarity
+    """The registration through which the face was looked at."""
+    view: Array
+    """The APPEARANCE picture from there."""
+    verdict: Array
+    outputs: list[float]
+    """The verdict's numbers up to its points, which are quicker to read from a list."""
+    likelihoods: Array
+    """(12, REGION^2)"""
+
+
+def take_views(picture: Picture, viewpoints: list[Similarity]) -> tuple[Array, Array]:
+    """The FINE and the APPEARANCE views (n, side, side) through some registrations."""
+    fine = np.array([grey_view(picture, FINE.to_frame(viewpoint), FINE.side) for viewpoint in viewpoints])
+    halved = cv2.resize(fine.reshape(-1, FINE.side), (APPEARANCE.side, APPEARANCE.side * len(fine)))
+    return fine, halved.reshape(-1, APPEARANCE.side, APPEARANCE.side)
+
+
+def fit_new_faces(model: Model, picture: Picture, viewpoints: dict[int, Similarity]) -> dict[int, Fit]:
+    """Fit hypotheses with the careful network and the fine detectors. Those that show no face are left out."""
+    return _iterate(model, picture, viewpoints, model.careful, model.thresholds.hopeless, fine=True)
+
+
+def fit_tracked_faces(model: Model, picture: Picture, viewpoints: dict[int, Similarity]) -> dict[int, Fit]:
+    """Fit faces where they are expected, with the light detectors. Those that are gone are left out."""
+
+    def judge(views: Array) -> Array:
+        verdicts = model.quick(views)
+        signs = enumerate(verdicts[:, v.FACE : v.BLENDED + 1].tolist())
+        if doubtful := [row for row, (face, blended) in signs if face < limits.sure or blended > limits.unblended]:
+            verdicts[doubtful] = model.careful(views[doubtful])
+        return verdicts
+
+    limits = model.thresholds
+    return _iterate(model, picture, viewpoints, judge, limits.kept, fine=False)
+
+
+def _iterate(
+    model: Model,
+    picture: Picture,
+    viewpoints: dict[int, Similarity],
+    judge: Callable[[Array], Array],
+    least_odds: float,
+    *,
+    fine: bool,
+) -> dict[int, Fit]:
+    """The first paper's loop, on all faces at once: look again at those that refinement moves, until they stay."""
+    fits, settled = {}, _SETTLED_FINELY if fine else _SETTLED
+    for passes_left in reversed(range(_PASSES)):
+        if not viewpoints:
+            break
+        fine_views, views = take_views(picture, list(viewpoints.values()))
+        verdicts = judge(views)
+        solutions, likelihoods = refine(model, fine_views, verdicts, fine=fine)
+        moving = {}
+        for row, ((key, viewpoint), solution) in enumerate(zip(viewpoints.items(), solutions.tolist(), strict=True)):
+            outputs, move = verdicts[row, : v.POINTS.start].tolist(), Similarity(*solution[POINT_COUNT:])
+            if passes_left and move.size() > settled:
+                if outputs[v.FACE] > model.thresholds.hopeless:
+                    moving[key] = viewpoint.after(move)
+            elif outputs[v.FACE] > least_odds:
+                factor, centre = viewpoint
+                points = [z * factor + centre for z in solution[:POINT_COUNT]]
+                visible = _visible(picture, points, outputs[v.VISIBLE])
+                if sum(visible) >= _LEAST_VISIBLE:
+                    fits[key] = Fit(
+                        points=points,
+                        visible=visible,
+                        registration=viewpoint.after(move),
+                        viewpoint=viewpoint,
+                        view=views[row],
+                        verdict=verdicts[row],
+                        outputs=outputs,
+                        likelihoods=likelihoods[row],
+                    )
+        viewpoints = moving
+    return fits
+
+
+def _visible(picture: Picture, points: list[complex], log_odds: list[float]) -> list[bool]:
+    right, bottom = picture.width - 0.5, picture.height - 0.5
+    return [
+        odds > 0 and -0.5 <= z.real <= right and -0.5 <= z.imag <= bottom
+        for z, odds in zip(points, log_odds, strict=True)
+    ]

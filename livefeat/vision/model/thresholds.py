@@ -1,0 +1,64 @@
+"""The numbers by which decisions are taken. The calibration stage of training fits them on held-out data."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from livefeat.vision.landmarks import Array
+
+
+@dataclass
+class Thresholds:
+    photo_place: float
+    """The ranker's log odds from which a place is looked at in a photo."""
+    video_place: float
+    """The same in a video, which offers many chances."""
+    features: float
+    """The feature network's log odds from which triplets are formed."""
+    hopeless: float
+    """The appearance model's log odds under which a badly registered face is not worth a second look."""
+    photo_face: float
+    """The acceptance from which a face is reported in a photo, or where one was just lost."""
+    video_face: float
+    """The acceptance from which a face starts a track anywhere else."""
+    sure: float
+    """The quick network's log odds over which the careful one is not asked."""
+    kept: float
+    """The careful network's log odds under which a tracked face is lost."""
+    blended: float
+    """The log odds of a double exposure over which a face begins to count as one."""
+    unblended: float
+    """Those under which it ceases to."""
+    changed: float
+    """The difference between two views, over their contrast, under which they cannot show two people."""
+    same_person: float
+    """The cosine between two descriptors over which they are joined."""
+    same_place: float
+    """The same for a face that follows another in its place."""
+    same_enrollment: float
+    """The same for photos that are said to show one person."""
+    stranger: float
+    """The cosine under which even a poor view is taken for someone else."""
+
+
+class Signs(NamedTuple):
+    """What speaks for or against a newly fitted face."""
+
+    place_odds: float
+    feature_odds: float
+    triplet_support: float
+    face_odds: float
+    visible_share: float
+    log_error: float
+    upright: float
+    """The cosine of the roll."""
+
+
+@dataclass
+class Acceptance:
+    """A logistic regression on `Signs`."""
+
+    weights: Array
+    bias: float
+
+    def log_odds(self, signs: Signs) -> float:
+        return float(self.weights @ signs) + self.bias
