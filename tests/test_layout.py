@@ -31,7 +31,7 @@ THREADS = {"threading", "queue", "concurrent", "multiprocessing"}
 UNKNOWN_TO = {
     "training": {"av", *THREADS},
     "tracking": {"av", "rich", "json", "csv", "shutil", *THREADS},
-    "vision": {"av", "rich", "json", "csv", "shutil", "os", "pathlib", *THREADS},
+    "vision": {"av", "rich", "json", "csv", "shutil", "pathlib", *THREADS},
 }
 
 

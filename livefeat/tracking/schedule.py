@@ -9,6 +9,7 @@ import numpy as np
 
 from livefeat.vision.acquire.acquisition import Area
 from livefeat.vision.geometry import Similarity
+from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Box, Picture
 
 SWEEP_EVERY = 0.4
@@ -69,17 +70,16 @@ class SearchScheduler:
             return
         self._swept = time
         if time - self._thorough >= THOROUGH_EVERY:
-            self._thorough, region = time, (0, 0, *_GRID)
+            self._thorough, (x, y, columns, rows) = time, (0, 0, *_GRID)
         else:
-            region = self._changed_region(changed, picture, followed)
-        x, y, columns, rows = region
+            x, y, columns, rows = self._changed_region(changed, picture, followed)
         if columns:
             self._searched[y : y + rows, x : x + columns] = cells[y : y + rows, x : x + columns]
             across, down = picture.width / _GRID[0], picture.height / _GRID[1]
             self._slices += self._sliced(picture, x * across, y * down, (x + columns) * across, (y + rows) * down)
 
     @staticmethod
-    def _changed_region(changed: np.ndarray, picture: Picture, followed: Sequence[Similarity]) -> Sequence[int]:
+    def _changed_region(changed: Array, picture: Picture, followed: Sequence[Similarity]) -> Sequence[int]:
         """The cells, as xywh, that hold every change outside the followed heads."""
         across, down = picture.width / _GRID[0], picture.height / _GRID[1]
         for factor, centre in followed:
@@ -89,7 +89,7 @@ class SearchScheduler:
         return cv2.boundingRect(changed * (cv2.boxFilter(changed, -1, (3, 3), normalize=False) >= 3))
 
     def _sliced(self, picture: Picture, x0: float, y0: float, x1: float, y1: float) -> list[Area]:
-        """The larger octaves, and then the smallest, which is three quarters of the work, in two halves if it is wide."""
+        """The larger octaves; then the smallest, which is three quarters of the work, in two halves if it is wide."""
         small, pad, middle = self._min_face, _MARGIN * self._min_face, (x0 + x1) / 2
         spans = [(x0, middle), (middle, x1)] if x1 - x0 > 25 * small else [(x0, x1)]
         # A large face that has just shown one more feature reaches far beyond what changed.

@@ -9,7 +9,7 @@ import numpy as np
 
 from livefeat.model_file import load_model
 from livefeat.tracking.faces import make_face
-from livefeat.tracking.people import CLEAR, Grouping, People
+from livefeat.tracking.people import CLEAR, Grouping, People, Sightings
 from livefeat.tracking.schedule import SearchScheduler, around
 from livefeat.tracking.track import Track, clarity
 from livefeat.vision.acquire.acquisition import Area, acquire, stands_alone
@@ -128,14 +128,13 @@ class Tracker:
         return self._stated + self._repeats
 
     def _follow(self, picture: Picture, time: float) -> tuple[list[Track], list[tuple[Fit, Origin]]]:
-        """Move the tracks on. Returns those just seen clearly for the first time, and faces that took a track's place."""
+        """Move the tracks on. Returns those seen clearly for the first time, and faces that took a track's place."""
         tracks = self._followed
         fits = fit_tracked_faces(self._model, picture, {i: track.expected(time) for i, track in enumerate(tracks)})
         if len(fits) > 1:
             fits = _without_doubles(tracks, fits)
-        descriptors = {}
-        if due := [i for i, fit in fits.items() if tracks[i].needs_describing(fit, time)]:
-            descriptors = dict(zip(due, self._model.descriptor(np.array([fits[i].view for i in due])), strict=True))
+        due = [i for i, fit in fits.items() if tracks[i].needs_describing(fit, time)]
+        descriptors = dict(zip(due, self._describe([fits[i] for i in due]), strict=True)) if due else {}
 
         self._followed, unsure, replacements = [], [], []
         for i, track in enumerate(tracks):
@@ -187,11 +186,10 @@ class Tracker:
     def _identify(self, found: list[tuple[Fit, Origin]], unsure: list[Track], time: float) -> None:
         """Start a track for each face found, and say who they and the `unsure` ones are."""
         new = []
-        descriptors = self._model.descriptor(np.array([fit.view for fit, _ in found])) if found else []
-        for (fit, origin), descriptor in zip(found, descriptors, strict=True):
+        for (fit, origin), descriptor in zip(found, self._describe([fit for fit, _ in found]), strict=True):
             before = self._predecessor(fit)
             weight = clarity(fit) * (0.1 if fit.outputs[v.BLENDED] > self._model.thresholds.blended else 1)
-            sightings = self._people.start(self._frame, weight * descriptor, weight, before and before.sightings)
+            sightings = self._people.start(self._frame, weight * descriptor, weight, before)
             new.append(Track(self._model, fit, origin, sightings, time))
         people, ids = self._people.count, [track.sightings.person for track in unsure + new]
         present = {track.sightings.person for track in self._followed}
@@ -203,10 +201,13 @@ class Tracker:
         present = {track.sightings.person for track in self._followed}
         self._lost = deque(track for track in self._lost if track.sightings.person not in present)
 
-    def _predecessor(self, fit: Fit) -> Track | None:
+    def _describe(self, fits: list[Fit]) -> list[Array]:
+        return list(self._model.descriptor(np.array([fit.view for fit in fits]))) if fits else []
+
+    def _predecessor(self, fit: Fit) -> Sightings | None:
         """The lost track that was nearest to this face in place and size, if one was near."""
         to_face_space = fit.registration.inverse()
-        distances = {track: to_face_space.after(track.fit.registration).size() for track in self._lost}
+        distances = {track.sightings: to_face_space.after(track.fit.registration).size() for track in self._lost}
         return min((track for track in distances if distances[track] < 2), key=distances.__getitem__, default=None)
 
 

@@ -1,6 +1,7 @@
 """The last stage: puts the parts together, and fits every threshold to a stated error rate on held-out data."""
 
 from dataclasses import fields, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -49,6 +50,8 @@ def assemble(context: Context) -> Model:
         {name: Network(graph) for name, graph in context.fitted["graphs"].items()},
     )
     fine, light = (Detectors(**context.fitted[name]) for name in ("fine", "light"))
+    if "descriptor" not in networks:
+        networks["descriptor"] = load_model().descriptor
     if "modes" in shape:
         landmarks = LandmarkModel(shape["regression"], shape["modes"])
     else:
@@ -61,7 +64,6 @@ def assemble(context: Context) -> Model:
         fine_trust=fit_trust(context, fine, networks["careful"], tolerance=1.08),
         light=light,
         light_trust=fit_trust(context, light, networks["quick"], tolerance=1.02),
-        descriptor=networks.pop("descriptor", None) or load_model().descriptor,
         acceptance=Acceptance(np.empty(0), 0.0),
         thresholds=Thresholds(*[-np.inf] * len(fields(Thresholds))),
         **networks,
@@ -84,7 +86,7 @@ def _appearance_bars(model: Model, augmenter: Augmenter, count: int) -> dict[str
     # Two people in one shot share its exposure.
     levelled = (tracked - tracked.mean(axis=(1, 2), keepdims=True)).astype(np.float32)
     levelled *= 40 / np.array([view_contrast(view) for view in levelled], np.float32)[:, None, None]
-    changes = [view_difference(first, second) / 40 for first, second in zip(levelled, levelled[1:], strict=False)]
+    changes = [view_difference(first, second) / 40 for first, second in pairwise(levelled)]
     return {
         "hopeless": np.quantile(proposed[:, v.FACE], GIVEN_UP),
         "kept": (kept := np.quantile(verdicts[:, v.FACE], LOST)),

@@ -56,8 +56,8 @@ def fit_descriptor(context: Context) -> Weights:
     rounds, size = context.rounds(_ROUNDS)
     for turn in range(rounds):
         rows = augmenter.rows(max(round(_ROUND_FACES * size), _BATCH), reliability)
-        views = draw_views(augmenter, rows)
-        views, wanted = torch.from_numpy(np.concatenate((views, views[:, :, ::-1]))), embeddings[rows + rows]
+        drawn = draw_views(augmenter, rows)
+        views, wanted = torch.from_numpy(np.concatenate((drawn, drawn[:, :, ::-1]))), embeddings[rows + rows]
         batches = torch.randperm(len(views)).split(_BATCH)[: len(views) // _BATCH]
         for step, share in context.steps(len(batches), turn / rounds, (turn + 1) / rounds):
             batch = batches[step]

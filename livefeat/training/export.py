@@ -32,7 +32,7 @@ def export(
     free_axes: tuple[int, ...] = (0,),
     fixed: dict[str, Array] | None = None,
 ) -> Network:
-    """The graph of `module`, for `inputs` like these of any length along `free_axes`, and then those `fixed` in shape."""
+    """The graph of `module`, for `inputs` like these of any length along `free_axes`, and then the `fixed` ones."""
     file, examples = io.BytesIO(), inputs | (fixed or {})
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(

@@ -43,6 +43,6 @@ def fit_graphs(context: Context) -> Weights:
 
 def _refinement(context: Context, name: str) -> Array:
     detectors, size = Detectors(**context.fitted[name]), 2 * POINT_COUNT
-    inputs = {"views": np.zeros((1, FINE.side, FINE.side), np.uint8), "verdicts": np.zeros((1, v.LENGTH), np.float32)}
+    views, verdicts = np.zeros((1, FINE.side, FINE.side), np.uint8), np.zeros((1, v.LENGTH), np.float32)
     fitted = parameters(detectors, Trust(np.eye(size), np.ones(size), np.ones(())), context.topology)
-    return export(Refinement(detectors.side), inputs, fixed=fitted).graph
+    return export(Refinement(detectors.side), {"views": views, "verdicts": verdicts}, fixed=fitted).graph

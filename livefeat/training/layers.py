@@ -67,11 +67,11 @@ class Trunk(nn.Sequential):
 
     def fold(self) -> None:
         """Put the layers in the forms that export and run best. The function stays the same."""
-        if self[0].stride == self[0].kernel_size:
-            self[0] = _Patches(self[0])
+        if isinstance(first := self[0], nn.Conv2d) and first.stride == first.kernel_size:
+            self[0] = _Patches(first)
         # As a convolution, the dense layer has its normalisation folded in and is quantised as the others are.
         if isinstance(linear := self[-3], nn.Linear):
-            channels = self[-6].num_features
+            channels = [layer.out_channels for layer in self if isinstance(layer, nn.Conv2d)][-1]
             side = math.isqrt(linear.in_features // channels)
             convolution, norm = nn.Conv2d(channels, self.width, side, bias=False), nn.BatchNorm2d(self.width).eval()
             convolution.weight = nn.Parameter(linear.weight.view(convolution.weight.shape))

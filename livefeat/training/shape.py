@@ -56,7 +56,7 @@ def fit_topology(points: Array, yaw: Array) -> Topology:
 
 
 def fit_prior(faces: Faces, topology: Topology, seed: int) -> TransformPrior:
-    """From the large features as the detectors would find them: a little off, in a place of not quite the right size."""
+    """From the large features as the detectors find them: a little off, in a place of not quite the right size."""
     rng, count = np.random.default_rng(seed), 20_000
     rows = rng.integers(len(faces), size=count)
     points, yaw = faces.points[rows], faces.pose[rows, 0]
@@ -72,7 +72,7 @@ def fit_prior(faces: Faces, topology: Topology, seed: int) -> TransformPrior:
 
 def fit_landmarks(faces: Faces, topology: Topology) -> Weights:
     """The landmarks' ridge regression on the points and the openness, and the principal modes of what is left."""
-    faces = faces[np.isfinite(faces.landmarks).all(axis=(1, 2))]
+    faces = faces[np.flatnonzero(np.isfinite(faces.landmarks).all(axis=(1, 2)))]
     if len(faces) <= LANDMARK_MODES:
         return {}
     to_face_space = invert(topology.register(faces.points, faces.pose[:, 0]))

@@ -48,31 +48,60 @@ def test_a_tiny_model_finds_its_face_and_a_stage_can_be_redone_alone(folder, sam
 
     before, first = stamps(), dict(np.load(folder / "tiny.npz"))
     assert "--overwrite" in train(folder).stderr
-    assert train(folder, "--overwrite", "--redo", "fine").returncode == 0
-    assert {name for name, stamp in stamps().items() if stamp != before[name]} == {"fine", "refinement"}
+    assert train(folder, "--overwrite", "--redo", "light").returncode == 0
+    assert {name for name, stamp in stamps().items() if stamp != before[name]} == {"light", "graphs", "calibration"}
     assert all((array == first[key]).all() for key, array in np.load(folder / "tiny.npz").items())
 
 
 def test_a_bad_photo_or_stage_gets_one_line(folder):
-    assert "the stages are shape, coarse" in train(folder, "--redo", "everything").stderr
+    assert "the stages are shape, ranker" in train(folder, "--redo", "everything").stderr
     (folder / "faces" / "4.jpg").write_text("not a photo")
     result = train(folder)
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
-    assert "4.jpg: not a readable picture" in result.stderr
+    assert "4.jpg" in result.stderr and "memory" not in result.stderr
     assert not (folder / "tiny.npz").exists()
 
 
-def test_the_exported_network_equals_the_trained_one():
-    from livefeat.training.network import appearance_network
-
-    from livefeat.training.appearance import CAREFUL, QUICK
+def test_the_exported_networks_are_the_trained_ones():
+    from livefeat.training.appearance import QUICK, AppearanceNetwork
+    from livefeat.training.export import export, quantise
+    from livefeat.training.ranker import RankerNetwork
 
     torch.manual_seed(0)
-    pictures = torch.randn(3, 40, 40)
-    for layout in (QUICK, CAREFUL):
-        network = appearance_network(layout, np.zeros((12, 2)))
+    views, levels = torch.randint(256, (16, 48, 48), dtype=torch.uint8), torch.randn(16, 1, 24, 40)
+    for network, pictures in ((AppearanceNetwork(QUICK, np.zeros((12, 2))), views), (RankerNetwork(), levels)):
         for parameter in network.parameters():
             parameter.data += 0.03 * torch.randn_like(parameter)
-        network(torch.randn(16, 40, 40))
-        expected = network.eval()(pictures).detach().numpy()
-        np.testing.assert_allclose(network.export().judge(pictures.numpy()), expected, rtol=1e-3, atol=1e-3)
+        network(pictures)
+        expected, inputs = network.eval()(pictures).detach().numpy(), pictures.numpy()
+        network.trunk.fold()
+        graph = export(network, {"input": inputs[:1]})
+        for each in (graph, quantise(graph, [inputs], first=True)):
+            assert abs(each(inputs) - expected).mean() < 0.05 * expected.std(axis=0).mean()
+
+
+def test_optional_labels_are_read_and_missing_ones_estimated(folder):
+    from livefeat.training.dataset import Sources, load_dataset
+
+    sources = Sources(folder / "faces", folder / "scenes", folder / "scenes")
+    (folder / "scenes" / "faces.csv").write_text("image,x0,y0,x1,y1\n0.png,1,2,30,40\n0.png,50,2,80,40\n")
+    header, *rows = (folder / "faces" / "labels.csv").read_text().splitlines()
+    extra = [",70,", ",,eyes", ",0,mouth", ",0,unsure"] + [",,"] * (len(rows) - 4)
+    (folder / "faces" / "labels.csv").write_text("\n".join([header + ",yaw,cover", *map(str.__add__, rows, extra)]))
+    faces, scenes = load_dataset(sources)
+    assert np.flatnonzero(faces.visible[0] == 0).tolist() == [3, 4, 5, 8, 11]
+    assert (faces.visible[1].tolist(), faces.visible[2].tolist()) == ([0] * 6 + [1] * 6, [1] * 6 + [0] * 6)
+    assert np.isnan(faces.visible[3]).all() and (faces.visible[4:] == 1).all()
+    assert abs(faces.pose[4:, 0]).max() < 15
+    assert [len(scene.boxes) for scene in scenes] == [2, 0, 0, 0, 0, 0]
+    np.save(folder / "faces" / "embeddings.npy", np.ones((3, 128)))
+    with pytest.raises(livefeat.LivefeatError, match="each of 65 faces"):
+        load_dataset(sources)
+
+
+def test_only_a_kill_or_a_failed_allocation_is_blamed_on_memory():
+    from livefeat.app.pool import WorkerDied
+    from livefeat.app.training import _explained
+
+    errors = WorkerDied(-9), MemoryError(), WorkerDied(-11), ValueError("a fault")
+    assert ["memory" in str(_explained("quick", error)) for error in errors] == [True, True, False, False]

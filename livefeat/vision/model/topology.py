@@ -12,7 +12,7 @@ YAWS = np.linspace(-80, 80, 9)
 
 
 def yaw_weights(yaw: Array | float) -> Array:
-    """(..., 9) each Gaussian's share at a yaw (...): linear between its two neighbours, and constant beyond the ends."""
+    """(..., 9) each Gaussian's share at a yaw (...): linear between two neighbours, and constant beyond the ends."""
     distances = abs(np.clip(yaw, YAWS[0], YAWS[-1])[..., None] - YAWS)
     return np.maximum(1 - distances / (YAWS[1] - YAWS[0]), 0)
 
