@@ -139,7 +139,7 @@ class Monitor:
         seen = {face_id: time for face_id, time in self._last_seen.items() if frame.time - time < MISSED_SECONDS}
         self._last_seen = seen | {face.id: frame.time for face in faces}
         if self.window:
-            self.preview.traces.add(frame.time, faces)
+            self.preview.note(frame.time, frame.picture, faces)
 
     def _faces(self) -> list[Face]:
         if self.newest is None or self._source.trouble:

@@ -22,7 +22,7 @@ MAGENTA: Colour = (255, 120, 240)
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _FRACTION_BITS = 4
-_UNIT_CIRCLE = to_points(np.exp(2j * np.pi * np.arange(12) / 12))
+_UNIT_CIRCLE = to_points(np.exp(2j * np.pi * np.arange(24) / 24))
 
 
 class Viewport(NamedTuple):
@@ -68,13 +68,13 @@ def draw_lines(image: Array, lines: Array | list[Array], colour: Colour, width: 
     cv2.polylines(image, [_fixed(line) for line in lines], closed, colour, width, cv2.LINE_AA, _FRACTION_BITS)
 
 
-def draw_circles(image: Array, centres: Array, radius: float, colour: Colour, filled: bool = True) -> None:
-    """As polygons, since OpenCV's own small circles are diamonds."""
-    for outline in _fixed(centres[:, None] + radius * _UNIT_CIRCLE):
-        if filled:
-            cv2.fillConvexPoly(image, outline, colour, cv2.LINE_AA, _FRACTION_BITS)
+def draw_circles(image: Array, centres: Array, radius: float, colour: Colour, outline: int = 0) -> None:
+    """Filled, or with an `outline` of that width. As polygons, since OpenCV's own small circles are diamonds."""
+    for polygon in _fixed(centres[:, None] + radius * _UNIT_CIRCLE):
+        if outline:
+            cv2.polylines(image, [polygon], True, colour, outline, cv2.LINE_AA, _FRACTION_BITS)
         else:
-            cv2.polylines(image, [outline], True, colour, 1, cv2.LINE_AA, _FRACTION_BITS)
+            cv2.fillConvexPoly(image, polygon, colour, cv2.LINE_AA, _FRACTION_BITS)
 
 
 def fill(image: Array, colour: Colour) -> None:
@@ -83,8 +83,17 @@ def fill(image: Array, colour: Colour) -> None:
         cv2.rectangle(image, (0, 0), image.shape[1::-1], colour, cv2.FILLED)
 
 
+def fit_inside(region: Array, width: int, height: int) -> tuple[Array, float]:
+    """The largest part in the middle of a region that has a picture's shape, and its size over that picture's."""
+    scale = min(region.shape[1] / width, len(region) / height)
+    width, height = max(round(width * scale), 1), max(round(height * scale), 1)
+    return region[(len(region) - height) // 2 :, (region.shape[1] - width) // 2 :][:height, :width], scale
+
+
 def paste(region: Array, image: Array, mirrored: bool = False, interpolation: int = cv2.INTER_LINEAR) -> None:
     """Stretch a picture over a region of another."""
+    if len(image) > 3 * len(region):  # In one step, that would alias.
+        image = cv2.resize(image, (2 * region.shape[1], 2 * len(region)))
     if image.shape != region.shape:
         image = cv2.resize(image, region.shape[1::-1], interpolation=interpolation)
     if mirrored:

@@ -1,62 +1,84 @@
-"""The window's view of the method at work."""
+"""The window's view of the method: how one face was acquired, on the left, and how it is tracked, on the right."""
 
-import cv2
+from collections.abc import Sequence
+
 import numpy as np
 
-from livefeat.display.drawing import BLUE, GREY, MAGENTA, Viewport, draw_circles, draw_lines, draw_text, paste
-from livefeat.vision import landmarks as lm
+from livefeat.display.acquisitions import Acquisition, Acquisitions, pyramid_of
+from livefeat.display.drawing import DARK, GREY, SLATE, WHITE, draw_text, fill, fit_inside, fitting_size, text_size
+from livefeat.display.figures import draw_face_space, draw_pyramid, draw_triplets
+from livefeat.display.overlay import colour_of
 from livefeat.vision.face import Face
 from livefeat.vision.landmarks import Array
+from livefeat.vision.picture import Picture
 
-# The likelihood maps are laid out like a face: two rows of eyes, the nose, the mouth.
-_MAP_ROWS = (
-    ("right eye", (lm.RIGHT_EYE_OUTER, lm.RIGHT_EYE, lm.RIGHT_EYE_INNER)),
-    ("left eye", (lm.LEFT_EYE_INNER, lm.LEFT_EYE, lm.LEFT_EYE_OUTER)),
-    ("nose", (lm.RIGHT_NOSTRIL, lm.NOSE_TIP, lm.LEFT_NOSTRIL)),
-    ("mouth", (lm.MOUTH_RIGHT, lm.MOUTH_CENTER, lm.MOUTH_LEFT)),
-)
-
-
-def draw_method(image: Array, face: Face, viewport: Viewport) -> None:
-    """Draw each feature's confidence region with its likelihood map in it, and the triplet that acquired the face."""
-    if face.evidence is None:
-        return
-    evidence = face.evidence()
-    regions = viewport.place(image, evidence.regions)
-    for corners, heat in zip(regions, _heat_maps(evidence.likelihoods), strict=True):
-        x0, y0 = np.maximum(corners.min(axis=0), 0).astype(int).tolist()
-        x1, y1 = np.maximum(corners.max(axis=0) + 2, 0).astype(int).tolist()
-        part = image[y0:y1, x0:x1]
-        if part.size:
-            edges = np.array(((0, 0), (1, 0), (1, 1)), np.float32) * len(heat) - np.float32(0.5)
-            matrix = cv2.getAffineTransform(edges, (corners[:3] - (x0, y0)).astype(np.float32))
-            cv2.warpAffine(heat, matrix, part.shape[1::-1], part, cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT)
-    draw_lines(image, regions, BLUE, closed=True)
-    triplet = viewport.place(image, evidence.triplet)
-    draw_lines(image, [triplet], MAGENTA, closed=True)
-    draw_circles(image, triplet, max(4.0, face.size * viewport.scale / 8), MAGENTA, filled=False)
+_SEARCH = "1  Search", "A pyramid is ranked, one part at a time. Peaks may be faces."
+_TRIPLETS = "2  Triplets", "Three features fix roll and scale. Unlikely shapes are pruned."
+_FIT = "3  Fit", "In face space, only these regions are scored. Bright is likely."
+_RESULT = "4  Result", "Topology refines the points, and seeds the next frame."
+_LEFT_SHARE, _FIT_SHARE = 0.53, 0.63
+_GAP, _LINE = 8, 24
+"""In pixels of the smallest window."""
 
 
-def draw_method_panel(panel: Array, face: Face, mirrored: bool, zoom: float) -> None:
-    """One face's twelve likelihood maps."""
-    if face.evidence is None:
-        return
-    maps = _heat_maps(face.evidence().likelihoods)
-    line, step, text = round(20 * zoom), round(56 * zoom), 0.42 * zoom
-    draw_text(panel, f"likelihoods, face {face.id}", 0, 0, size=text)
-    y = line
-    for name, points in _MAP_ROWS:
-        draw_text(panel, name, 0, y, GREY, text)
-        for column, point in enumerate(points[::-1] if mirrored else points):
-            paste(panel[y + line :, column * step :][: step - 4, : step - 4], maps[point], mirrored, cv2.INTER_NEAREST)
-        y += step + line
-    draw_text(panel, "confidence regions", 0, y, BLUE, text)
-    draw_text(panel, "acquiring triplet", 0, y + line, MAGENTA, text)
+def draw_method(
+    stage: Array, picture: Picture, faces: Sequence[Face], acquisitions: Acquisitions, mirrored: bool, zoom: float
+) -> Array:
+    """Draw the first three steps, and return the room that is left for the result."""
+    gap, line = round(_GAP * zoom), round(_LINE * zoom)
+    left, right = np.hsplit(stage[gap:, gap:-gap], [round(_LEFT_SHARE * stage.shape[1])])
+    left = left[:, : -2 * gap]
+    search, triplets = np.array_split(left[line:], 2)
+    fit, result = np.split(right[line:], [round(_FIT_SHARE * (len(right) - line))])
+    search, triplets = _caption(search, *_SEARCH, zoom), _caption(triplets, *_TRIPLETS, zoom)
+    fit, result = _caption(fit, *_FIT, zoom), _caption(result, *_RESULT, zoom)
+
+    if subject := acquisitions.subject(faces):
+        face, acquisition = subject
+        _draw_heading(left[:line], f"Acquired {_when(face, acquisition, acquisitions.time)}", face, zoom)
+        _draw_heading(right[:line], "Tracked on every frame", face, zoom)
+        draw_pyramid(search, acquisition.levels, acquisition, mirrored, zoom)
+        draw_triplets(triplets, acquisition, mirrored, zoom)
+        draw_face_space(fit, picture, face, mirrored, zoom)
+    else:
+        _draw_heading(left[:line], "Searching for a face", None, zoom)
+        _draw_heading(right[:line], "Tracked on every frame", None, zoom)
+        draw_pyramid(search, pyramid_of(picture), None, mirrored, zoom)
+        _draw_blank(fit_inside(triplets, 2, 1)[0], zoom)
+        _draw_blank(fit_inside(fit, 1, 1)[0], zoom)
+    return result
 
 
-def _heat_maps(likelihoods: Array) -> Array:
-    """Maps (k, n, n) as (k, n, n, 3) heat pictures, each scaled to its own peak."""
-    count, side, _ = likelihoods.shape
-    levels = 255 * np.sqrt(likelihoods / np.maximum(likelihoods.max(axis=(1, 2), keepdims=True), 1e-12))
-    heat = cv2.applyColorMap(levels.astype(np.uint8).reshape(-1, side), cv2.COLORMAP_INFERNO)
-    return heat.reshape(count, side, side, 3)
+def _when(face: Face, acquisition: Acquisition, now: float) -> str:
+    seconds = now - acquisition.time
+    span = f"{seconds:.1f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
+    when = f"once, {span} ago" if seconds > 0 else "in this frame"
+    return when if face.id == acquisition.person else f"{when}, as face {acquisition.person}"
+
+
+def _draw_heading(bar: Array, title: str, face: Face | None, zoom: float) -> None:
+    size, x = 0.5 * zoom, 0
+    fill(bar, SLATE)
+    y = (len(bar) - text_size("", size)[1]) // 2
+    if face:
+        x = text_size(f"face {face.id}", size)[0]
+        fill(bar[:, :x], colour_of(face.id))
+        draw_text(bar, f"face {face.id}", 0, y, DARK, size, plate=colour_of(face.id))
+    draw_text(bar, title, x, y, WHITE, size, plate=SLATE)
+
+
+def _draw_blank(figure: Array, zoom: float) -> None:
+    text, size = "when a face comes into sight", 0.42 * zoom
+    width, height = text_size(text, size)
+    fill(figure, SLATE)
+    draw_text(figure, text, (figure.shape[1] - width) // 2, (len(figure) - height) // 2, GREY, size, plate=SLATE)
+
+
+def _caption(cell: Array, title: str, caption: str, zoom: float) -> Array:
+    """Write a step's line at the top of its cell, and return the rest."""
+    line, margin = round(_LINE * zoom), round(3 * zoom)
+    size = fitting_size(f"{title}    {caption}", 0.42 * zoom, cell.shape[1])
+    y = margin + (line - text_size("", size)[1]) // 2
+    draw_text(cell, title, 0, y, WHITE, size)
+    draw_text(cell, caption, text_size(title, size)[0], y, GREY, size)
+    return cell[line + margin :]

@@ -58,10 +58,10 @@ def draw_face(image: Array, face: Face, viewport: Viewport, name: str = "") -> N
         crosses = (points[~face.visible, None, None] + arms).reshape(-1, 2, 2)
         draw_lines(image, crosses, drawing.WHITE, width + 2)  # red alone is lost on a hand
         draw_lines(image, crosses, drawing.RED, width)
-    draw_box(image, face, viewport, name)
+    _draw_box(image, face, viewport, name)
 
 
-def draw_box(image: Array, face: Face, viewport: Viewport, name: str = "") -> None:
+def _draw_box(image: Array, face: Face, viewport: Viewport, name: str) -> None:
     """Corners round the face's box and its contours, under its id, its name and any state but "tracked"."""
     colour, size = colour_of(face.id), face.size * viewport.scale
     outline = np.reshape(face.box, (2, 2))

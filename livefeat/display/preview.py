@@ -7,6 +7,7 @@ from operator import attrgetter
 import numpy as np
 
 from livefeat.crops.align import align
+from livefeat.display.acquisitions import Acquisitions
 from livefeat.display.cards import CARD_SHAPE, Traces, draw_card, grid
 from livefeat.display.drawing import (
     DARK,
@@ -17,12 +18,13 @@ from livefeat.display.drawing import (
     Viewport,
     draw_text,
     fill,
+    fit_inside,
     fitting_size,
     paste,
     text_size,
 )
-from livefeat.display.method_view import draw_method, draw_method_panel
-from livefeat.display.overlay import draw_box, draw_face
+from livefeat.display.method_view import draw_method
+from livefeat.display.overlay import draw_face
 from livefeat.vision.face import Face
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Picture
@@ -30,7 +32,7 @@ from livefeat.vision.picture import Picture
 SMALLEST, LARGEST = (640, 480), (1280, 720)
 """Of the frame in a window that is not full screen."""
 # In pixels of the smallest window. In a larger one they are multiplied by its zoom.
-PANEL_WIDTH, BAR_HEIGHT, _HEADER_HEIGHT, _GAP = 200, 26, 54, 8
+PANEL_WIDTH, BAR_HEIGHT, _HEADER_HEIGHT, _SPEED_WIDTH, _GAP = 200, 26, 54, 160, 8
 
 
 @dataclass
@@ -57,8 +59,14 @@ class Preview:
     margin: float = 0.0
     mirrored: bool = False
     method: bool = False
-    """Show the method at work in place of the contours."""
+    """Show the method at work in place of the large frame and the panel."""
     traces: Traces = field(default_factory=Traces)
+    acquisitions: Acquisitions = field(default_factory=Acquisitions)
+
+    def note(self, time: float, picture: Picture, faces: Sequence[Face]) -> None:
+        """Take in a frame, whether or not it will be drawn."""
+        self.traces.add(time, faces)
+        self.acquisitions.add(time, picture, faces)
 
     def draw(self, scene: Scene, screen: tuple[int, int] | None = None) -> Array:
         """`screen` is the width and height to fill; by default they suit the frame."""
@@ -67,34 +75,32 @@ class Preview:
         right, bottom, gap = width - round(PANEL_WIDTH * zoom), height - round(BAR_HEIGHT * zoom), round(_GAP * zoom)
         canvas = np.empty((height, width, 3), np.uint8)
         fill(canvas, DARK)
-        self._draw_frame(canvas[:bottom, :right], scene)
-        _draw_guidance(canvas[:bottom, :right], scene, zoom)
-        header, panel = np.split(canvas[gap:bottom, right + gap : -gap], [round(_HEADER_HEIGHT * zoom)])
+        if self.method:
+            rest = draw_method(canvas[:bottom], scene.picture, scene.faces, self.acquisitions, self.mirrored, zoom)
+            stage, header = np.hsplit(rest, [-round(_SPEED_WIDTH * zoom)])
+            guidance = rest[-round(_HEADER_HEIGHT * zoom) :]
+        else:
+            stage = guidance = canvas[:bottom, :right]
+            header, panel = np.split(canvas[gap:bottom, right + gap : -gap], [round(_HEADER_HEIGHT * zoom)])
+            self._draw_panel(panel, scene, zoom)
+        self._draw_frame(stage, scene)
+        _draw_guidance(guidance, scene, zoom, centred=not self.method)
         _draw_speed(header, scene, zoom)
-        self._draw_panel(panel, scene, zoom)
         _draw_keys(canvas[bottom:], scene.keys, zoom)
         return canvas
 
     def _draw_frame(self, stage: Array, scene: Scene) -> None:
         picture = scene.picture
-        viewport = Viewport(min(stage.shape[1] / picture.width, len(stage) / picture.height), self.mirrored)
-        width, height = (max(round(side * viewport.scale), 1) for side in (picture.width, picture.height))
-        image = stage[(len(stage) - height) // 2 :, (stage.shape[1] - width) // 2 :][:height, :width]
+        image, scale = fit_inside(stage, picture.width, picture.height)
         paste(image, picture.bgr(0, 0, picture.width, picture.height), self.mirrored)
         for face in scene.faces:
-            if self.method:
-                draw_method(image, face, viewport)
-                draw_box(image, face, viewport)
-            else:
-                draw_face(image, face, viewport)
+            draw_face(image, face, Viewport(scale, self.mirrored))
 
     def _draw_panel(self, panel: Array, scene: Scene, zoom: float) -> None:
         gap, largest = round(4 * zoom), sorted(scene.faces, key=attrgetter("size"), reverse=True)
         if scene.crops is not None:
             for cell, crop in zip(grid(panel, max(len(scene.crops), 3), 1.0, gap), scene.crops, strict=False):
                 paste(cell, crop, self.mirrored)
-        elif self.method and largest:
-            draw_method_panel(panel, largest[0], self.mirrored, zoom)
         else:
             cards = grid(panel, len(largest), CARD_SHAPE, gap)
             for card, face in zip(cards, sorted(largest[: len(cards)], key=attrgetter("id")), strict=True):
@@ -119,11 +125,13 @@ def _draw_speed(header: Array, scene: Scene, zoom: float) -> None:
     draw_text(header, rate, 0, round(28 * zoom), GREY, 0.45 * zoom)
 
 
-def _draw_guidance(stage: Array, scene: Scene, zoom: float) -> None:
+def _draw_guidance(stage: Array, scene: Scene, zoom: float, centred: bool) -> None:
+    """The banner, in the middle or on the right, and the progress."""
     gap, width = round(_GAP * zoom), stage.shape[1]
     if scene.banner:
         size = fitting_size(scene.banner, 0.8 * zoom, width - 2 * gap)
-        draw_text(stage, scene.banner, (width - text_size(scene.banner, size)[0]) // 2, gap, WHITE, size)
+        spare = width - text_size(scene.banner, size)[0]
+        draw_text(stage, scene.banner, spare // 2 if centred else spare, gap, WHITE, size)
     if scene.progress is not None:
         fill(stage[-gap:, : round(scene.progress * width)], GREEN)
 
