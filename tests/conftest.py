@@ -13,12 +13,12 @@ import cv2  # noqa: F401 (before av, or cv2.imshow hangs on Linux)
 import numpy as np
 import pytest
 
-from livefeat.bundled import SAMPLE_VIDEO
 from livefeat.labels import read_table
 from livefeat.vision.face import Face, Openness, Pose
 from livefeat.vision.landmarks import LEFT_EYE, POINT_NAMES, RIGHT_EYE
 
 ROOT = Path(__file__).parent.parent
+SAMPLE_VIDEO = ROOT / "tests" / "data" / "sample" / "sample.mp4"
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands that the tests launch would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -26,7 +26,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @dataclass
 class Truth:
-    """The sample's faces, one to a row. sample_videos/README.md says what happens when."""
+    """The sample's faces, one to a row. data/sample/README.md says what happens when."""
 
     frame: np.ndarray
     person: np.ndarray

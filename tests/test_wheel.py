@@ -30,7 +30,7 @@ def test_the_wheel_carries_the_model_and_the_sample(wheel):
     assert {path.relative_to(ROOT).as_posix() for path in sources} <= sizes.keys()
 
 
-def test_the_installed_wheel_runs_the_demo_outside_the_checkout(wheel, tmp_path, sample_truth):
+def test_the_installed_wheel_runs_the_demo_outside_the_checkout(wheel, tmp_path):
     site = tmp_path / "site"
     subprocess.run([sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "-t", site, wheel], check=True)
     environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
@@ -43,7 +43,6 @@ def test_the_installed_wheel_runs_the_demo_outside_the_checkout(wheel, tmp_path,
     subprocess.run([site / "bin" / "livefeat", "demo", "--out", "out"], **options)
     (track,) = (tmp_path / "out").rglob("track.jsonl")
     frames = [json.loads(line) for line in track.read_text().splitlines()]
-    assert len(frames) == sample_truth.frame.max() + 1
-    for index in (5, len(frames) - 1):
-        assert len(frames[index]["faces"]) == len(sample_truth.faces(index))
+    assert len(frames) == 300
+    assert [len(frames[index]["faces"]) for index in (5, -1)] == [1, 3]
     assert (track.parent / frames[5]["faces"][0]["crop"]).is_file()

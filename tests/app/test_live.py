@@ -14,9 +14,10 @@ import numpy as np
 import pytest
 from live_helpers import FakeWindow, reading, wait_until
 
-from livefeat import load_run
+from livefeat import load_run, track
 from livefeat.app.live import LiveRun, Saving, dated_folder
 from livefeat.app.printer import RecordPrinter
+from livefeat.bundled import SAMPLE_VIDEO
 from livefeat.cli.main import main
 from livefeat.crops.align import align
 from livefeat.exports.video_writer import VideoWriter
@@ -44,6 +45,14 @@ def test_the_demo_needs_no_screen_and_keeps_an_earlier_result(tmp_path, capsys):
     assert sum(bool(record.faces) for record in records) > 240
     assert main(arguments) == 1
     assert "--overwrite" in capsys.readouterr().err
+
+
+def test_the_demo_shows_a_full_roll_three_people_and_a_return():
+    frames = [{face.id: face for face in frame.faces} for frame in track(SAMPLE_VIDEO)]
+    rolls = np.unwrap([faces[1].pose.roll for faces in frames[:91]], period=360)
+    assert rolls[-1] - rolls[0] == pytest.approx(360, abs=10)
+    assert [sorted(frames[index]) for index in (145, 190, 299)] == [[1, 2, 3], [2, 3], [1, 2, 3]]
+    assert frames[145][1].box[2] < 320 < frames[299][1].box[0]
 
 
 def test_nothing_is_saved_unasked(clip, tmp_path, monkeypatch):
