@@ -152,7 +152,9 @@ class Monitor:
         if self._source.paused:
             self._rate = Rate()
         elif (fps := self._rate.update(self._loop.frames, now)) and now >= self._speed_until:
-            self._speed, self._speed_until = (fps, 1000 * self._loop.tracking.recent), now + SPEED_SECONDS
+            self._speed = fps, 1000 * self._loop.tracking.recent
+            if self._loop.frames > 1:  # The first frame's time is mostly start-up.
+                self._speed_until = now + SPEED_SECONDS
         return Scene(
             picture=self.newest.frame.picture if self.newest else ArrayPicture(np.zeros(SMALLEST[::-1], np.uint8)),
             faces=self._faces(),

@@ -20,16 +20,17 @@ class Timer:
 
     def __init__(self) -> None:
         self.recent = 0.0
-        """Mean seconds of the last twenty or so."""
+        """Mean seconds of the last twenty or so. The first, which holds the start-up, counts only while it is alone."""
         self.total = 0.0
-        self._started = 0.0
+        self._started, self._count = 0.0, 0
 
     def __enter__(self) -> None:
         self._started = perf_counter()
 
     def __exit__(self, *_: object) -> None:
         taken = perf_counter() - self._started
-        self.recent += 0.05 * (taken - self.recent) if self.total else taken
+        self.recent += (taken - self.recent) / min(max(self._count, 1), 20)
+        self._count += 1
         self.total += taken
 
 
