@@ -1,6 +1,8 @@
-"""Makes window.gif and console.svg from the sample video, with the code that draws the real window and console.
+"""Makes window.gif, method.png and console.svg from the sample video, with the real window's and console's code.
 
-python docs/images/make.py
+    python docs/images/make.py
+
+It plays the sample once, at its own pace. The pictures show the speed of this run, so use a quiet machine.
 """
 
 import io
@@ -20,32 +22,36 @@ from livefeat.sources.playback import Playback
 from livefeat.sources.video import VideoFile
 
 HERE = Path(__file__).parent
-FIRST, METHOD_FROM, CONSOLE_AT, EVERY = 124, 264, 250, 4
-SCALE = 0.6
+FIRST, CONSOLE_AT, METHOD_FROM, EVERY = 16, 270, 284, 4
+SCALE, METHOD_SCREEN = 0.6, (1260, 759)
 
 
 class Recorder:
     """Takes the window's place, keeps what it would show, and presses v near the end."""
 
-    screen = None
-
     def __init__(self):
-        self.images, self.console = {}, None
+        self.images, self.method, self.console, self.screen = {}, None, None, None
 
     def show(self, image):
         if image is None or run.monitor.newest is None:
+            return ""
+        if run.monitor.preview.method:
+            self.method = image
             return ""
         index = run.monitor.newest.frame.index
         self.images.setdefault(index // EVERY, image)
         if index >= CONSOLE_AT and self.console is None:
             status, seconds = run.status(), run.loop.time
             self.console = panel(run.source.name, status, status.frames / seconds, seconds / status.progress - seconds)
-        return "v" if index >= METHOD_FROM and not run.monitor.preview.method else ""
+        if index < METHOD_FROM:
+            return ""
+        self.screen = METHOD_SCREEN
+        return "v"
 
 
 def save_animation(images):
     small = [cv2.resize(image, None, fx=SCALE, fy=SCALE, interpolation=cv2.INTER_AREA)[..., ::-1] for image in images]
-    palette = Image.fromarray(cv2.vconcat(small[::4])).quantize(96, Image.Quantize.MAXCOVERAGE, kmeans=2)
+    palette = Image.fromarray(cv2.vconcat(small[::8])[::2, ::2]).quantize(96, Image.Quantize.MAXCOVERAGE, kmeans=2)
     first, *rest = (Image.fromarray(image).quantize(palette=palette, dither=Image.Dither.NONE) for image in small)
     first.save(HERE / "window.gif", save_all=True, append_images=rest, duration=40 * EVERY, loop=0, optimize=True)
 
@@ -61,7 +67,8 @@ def save_console(renderable):
 cv2.setNumThreads(1)
 window = Recorder()
 with tempfile.TemporaryDirectory() as out:
-    run = LiveRun(Playback(VideoFile(SAMPLE_VIDEO)), Settings(), window, saving=Saving(Path(out)))
+    run = LiveRun(Playback(VideoFile(SAMPLE_VIDEO), drop=False), Settings(), window, saving=Saving(Path(out)))
     run.play(whole=True)
 save_animation([image for step, image in window.images.items() if step * EVERY >= FIRST])
+cv2.imwrite(str(HERE / "method.png"), window.method, (cv2.IMWRITE_PNG_COMPRESSION, 9))
 save_console(window.console)
