@@ -22,7 +22,7 @@ from livefeat.sources.playback import Playback
 from livefeat.sources.video import VideoFile
 
 HERE = Path(__file__).parent
-FIRST, CONSOLE_AT, METHOD_FROM, EVERY = 16, 270, 284, 4
+FIRST, CONSOLE_AT, METHOD_FROM, EVERY = 24, 270, 284, 4
 SCALE, METHOD_SCREEN = 0.6, (1260, 759)
 
 
