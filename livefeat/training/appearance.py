@@ -30,7 +30,7 @@ class Design(NamedTuple):
     """The share of faces that are as well registered as a tracked one."""
 
 
-QUICK = Design((Conv(4, 2, 16), Conv(3, 2, 32), Conv(3, 2, 64), Conv(3, 1, 64), Conv(3, 2, 96)), 192, 25, 2, 0.65)
+QUICK = Design((Conv(4, 2, 16), Conv(3, 2, 32), Conv(3, 2, 64), Conv(3, 1, 64), Conv(3, 2, 96)), 192, 22, 2, 0.65)
 CAREFUL = Design(
     (Conv(4, 2, 32), Conv(3, 2, 48), Conv(3, 1, 48), Conv(3, 2, 96), Conv(3, 1, 96), Conv(3, 2, 128)), 320, 30, 1, 0.45
 )

@@ -19,7 +19,7 @@ _LAYOUT = (Conv(4, 2, 32), Conv(3, 2, 48), Conv(3, 1, 48), Conv(3, 1, 48), Conv(
 _FILTERS = 48
 _RANKED = Jitter(shift=0.15, log_scale=0.14, degrees=0, skew=0.03)
 _DRAWN_SIDE = round(PLACE.side * FINE.unit / PLACE.unit)
-_FACES, _OTHERS, _ROUNDS, _ROUND_FACES, _USES = 128, 64, 15, 30_000, 3
+_FACES, _OTHERS, _ROUNDS, _ROUND_FACES, _USES = 128, 64, 12, 30_000, 3
 _HIDDEN_WEIGHT = 0.4
 
 

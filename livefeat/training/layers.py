@@ -127,5 +127,7 @@ class Optimiser:
             for weight, momentum in self._momenta.items():
                 assert weight.grad is not None
                 momentum.lerp_(weight.grad, 0.07)
-                direction = _orthogonalise(weight.grad.lerp(momentum, 0.93).flatten(1))
+                # The cost grows with the square of the rows, so a wide layer goes in blocks.
+                blocks = weight.grad.lerp(momentum, 0.93).flatten(1).split(64 if weight.ndim == 2 else 160)
+                direction = torch.cat([_orthogonalise(block) for block in blocks])
                 weight.mul_(1 - self._decay * rate).sub_(direction.view(weight.shape), alpha=rate)
