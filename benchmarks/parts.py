@@ -23,7 +23,7 @@ from livefeat.vision.geometry import Similarity, to_complex
 from livefeat.vision.landmarks import LARGE_FEATURES, POINT_NAMES
 from livefeat.vision.model.detectors import grid_positions
 from livefeat.vision.model.topology import YAWS
-from livefeat.vision.picture import Pyramid
+from livefeat.vision.picture import ArrayPicture, Pyramid
 
 PAPER = {"right_eye": 2.3, "left_eye": 3.3, "nose_tip": 1.0, "mouth_center": 1.3}
 FIGURES = {
@@ -42,7 +42,7 @@ def detections_at_faces(model, photos):
     for path, points in zip(photos.labels.images, photos.labels.points, strict=True):
         image = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
         pyramid, truth = Pyramid(image), to_complex(points)[LARGE_FEATURES]
-        places = rank_places(model, pyramid, Area((0, 0, *image.shape[::-1]), 12), model.thresholds.photo_place)
+        places = rank_places(model, ArrayPicture(image), pyramid, Area((0, 0, *image.shape[::-1]), 12), model.thresholds.photo_place)
         if place := next((each for each in places if abs(each.centre - truth.mean()) < each.unit), None):
             frame = Similarity(complex(place.unit), place.centre)
             views.append(pyramid.sample(PLACE.to_frame(frame).rows(), PLACE.side, PLACE.side))

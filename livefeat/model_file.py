@@ -103,7 +103,8 @@ def _try_out(model: Model) -> None:
     """Run every part once on a blank picture, so that wrong shapes show now and not in the middle of a video."""
     place, view, fine = (np.zeros((1, each.side, each.side), np.uint8) for each in (PLACE, APPEARANCE, FINE))
     propose(model, Detections.of(model.features(place)))
-    model.acceptance.log_odds(Signs(*[0.0] * len(Signs._fields)))
+    model.screening.log_odds(np.zeros(2))
+    model.acceptance.log_odds(np.zeros(len(Signs._fields)))
     for network, is_fine in ((model.quick, False), (model.careful, True)):
         verdict = network(view).reshape(v.LENGTH)
         refine(model, fine, verdict[None], fine=is_fine)

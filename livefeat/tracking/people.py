@@ -10,7 +10,6 @@ import numpy as np
 from livefeat.model_file import load_model
 from livefeat.vision.face import Face
 from livefeat.vision.fit.fitting import take_views
-from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array
 from livefeat.vision.model.thresholds import Thresholds
 from livefeat.vision.picture import Picture
@@ -168,8 +167,7 @@ class People:
 def describe(picture: Picture, face: Face, model: str | os.PathLike[str] | None = None) -> Array:
     """A unit vector that is alike for pictures of one person: the mean of the face's and its mirror image's."""
     parts = load_model(model)
-    (a, _, x), (c, _, y) = parts.topology.register(face.points, face.pose.yaw).tolist()
-    view = take_views(picture, [Similarity(complex(a, c), complex(x, y))])[1]
+    view = take_views(picture, parts.topology.similarities(face.points[None], np.array([face.pose.yaw])))[1]
     return _directions(parts.descriptor(np.concatenate((view, view[:, :, ::-1]))).sum(axis=0))
 
 

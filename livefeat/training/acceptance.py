@@ -19,14 +19,14 @@ from livefeat.vision.face_space import FINE
 from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array
 from livefeat.vision.model.parts import Model
-from livefeat.vision.model.thresholds import Acceptance, Signs
+from livefeat.vision.model.thresholds import LogisticRegression, Signs
 from livefeat.vision.picture import ArrayPicture, Pyramid
 
-FALSE_PLACES = {"photo_place": 20.0, "video_place": 5.0}
+FALSE_PLACES = {"photo_place": 50.0, "video_place": 10.0}
 FALSE_FACES = {"photo_face": 0.08, "video_face": 0.01}
 """Allowed in a million pixels."""
-MISSED_BY_FEATURES = 0.01
-"""The share of faces that may fail to get triplets."""
+SCREENED_OUT = 0.015
+"""The share of acceptable faces that may fail to get triplets."""
 _MIN_FACE, _STICKER = 12, 104
 
 Labelled = tuple[Array, list[Similarity]]
@@ -42,7 +42,7 @@ def held_out_pictures(augmenter: Augmenter, count: int) -> Iterator[Labelled]:
         to_picture = Similarity(factor, (complex(*size) - factor * complex(width, height)) / 2)
         image = cv2.warpAffine(scene.image, np.array(to_picture.rows()), size, borderMode=cv2.BORDER_REPLICATE)
         faces = [to_picture.after(face) for face in box_registrations(scene.boxes)]
-        if not faces and (side := min(round(rng.uniform(14, 30) * _STICKER / FINE.unit), *size)):
+        if not faces and (side := min(round(13 * 4 ** rng.random() * _STICKER / FINE.unit), *size)):
             sticker = augmenter.face(row, augmenter.error(Jitter(0, 0, 0), augmenter.roll()), _STICKER).picture
             x, y = (rng.randint(0, length - side) for length in size)
             image[y : y + side, x : x + side] = cv2.resize(sticker, (side, side), interpolation=cv2.INTER_AREA)
@@ -58,7 +58,7 @@ def _is_face(found: Similarity, faces: list[Similarity]) -> bool:
     return any(face.inverse().after(Similarity(abs(found.factor), found.centre)).size() < 0.9 for face in faces)
 
 
-def _logistic_regression(signs: Array, is_face: Array) -> Acceptance:
+def _logistic_regression(signs: Array, is_face: Array) -> LogisticRegression:
     """Maximum likelihood, with a unit Gaussian prior on the weight of each standardised sign."""
     mean, spread = signs.mean(axis=0), signs.std(axis=0) + 1e-6
     rows = np.column_stack(((signs - mean) / spread, np.ones(len(signs)))) * np.where(is_face, 1, -1)[:, None]
@@ -67,33 +67,40 @@ def _logistic_regression(signs: Array, is_face: Array) -> Acceptance:
         return weights @ weights / 2 - log_expit(rows @ weights).sum(), weights - expit(-rows @ weights) @ rows
 
     *weights, bias = minimize(cost, np.zeros(rows.shape[1]), jac=True).x
-    return Acceptance(weights / spread, float(bias - weights @ (mean / spread)))
+    return LogisticRegression(weights / spread, float(bias - weights @ (mean / spread)))
 
 
-def fit_acceptance(context: Context, model: Model) -> tuple[Acceptance, dict[str, float]]:
-    """`model` must let everything pass. The false faces over a bar are counted as the sum of 1 - P(face) there."""
-    pictures = list(held_out_pictures(context.augmenter(validation=True, plain=0.5), context.scaled(1200, 20)))
+def calibrate_search(context: Context, model: Model) -> Model:
+    """`model` with its screening, its acceptance and their bars. It must come with bars that let everything pass.
+
+    The false faces over a bar are counted as the sum of 1 - P(face) over it, which is steadier than their number.
+    """
+    pictures = list(held_out_pictures(context.augmenter(validation=True, plain=0.5), context.scaled(1000, 20)))
     megapixels, false_peaks = sum(image.size for image, _ in pictures) / 1e6, [-20.0]
     for image, faces in pictures:
-        peaks = rank_places(model, Pyramid(image), _whole(image), -6)
+        peaks = rank_places(model, ArrayPicture(image), Pyramid(image), _whole(image), -3)
         false_peaks += [odds for odds, centre, unit in peaks if is_clear(centre, unit, faces)]
     false_peaks.sort(reverse=True)
     bars = {name: false_peaks[min(int(rate * megapixels), len(false_peaks) - 1)] for name, rate in FALSE_PLACES.items()}
 
     # Signs of a face and of none, so that there is something to fit however little the search finds.
     rows = [(Signs(*[1.0] * len(Signs._fields)), True), (Signs(*[-1.0] * len(Signs._fields)), False)]
-    model = replace(model, acceptance=Acceptance(np.array([name == "face_odds" for name in Signs._fields]), 0.0))
+    lenient = replace(model, thresholds=replace(model.thresholds, kept=model.thresholds.hopeless))
     for index, _ in context.steps(len(pictures), 0.4, 0.9):
         image, faces = pictures[index]
-        limits = {"least_place": bars["photo_place"], "least_face": -math.inf}
-        for fit, signs, *_ in acquire(model, ArrayPicture(image), _whole(image), **limits, limit=500):  # type: ignore[arg-type]
+        picture, place = ArrayPicture(image), bars["photo_place"]
+        for fit, signs, *_ in acquire(
+            lenient, picture, _whole(image), least_place=place, least_face=-math.inf, limit=500
+        ):
             clear = is_clear(fit.registration.centre, abs(fit.registration.factor), faces)
             if clear or _is_face(fit.registration, faces):
                 rows.append((signs, not clear))
     all_signs, is_face = map(np.array, zip(*rows, strict=True))
-    acceptance = _logistic_regression(all_signs, is_face)
-    odds = np.sort(all_signs @ acceptance.weights + acceptance.bias)[::-1]
-    false_faces = np.cumsum(expit(-odds)) / megapixels
-    bars |= {name: float(np.interp(rate, false_faces, odds)) for name, rate in FALSE_FACES.items()}
-    bars["features"] = np.quantile(all_signs[is_face, Signs._fields.index("feature_odds")], MISSED_BY_FEATURES)
-    return acceptance, bars
+    screening, acceptance = (_logistic_regression(signs, is_face) for signs in (all_signs[:, :2], all_signs))
+    odds = acceptance.log_odds(all_signs)
+    ranked = np.sort(odds)[::-1]
+    false_faces = np.cumsum(expit(-ranked)) / megapixels
+    bars |= {name: float(np.interp(rate, false_faces, ranked)) for name, rate in FALSE_FACES.items()}
+    accepted = all_signs[odds >= bars["photo_face"]]
+    bars["screened"] = np.quantile(screening.log_odds(accepted[:, :2]), SCREENED_OUT)
+    return replace(model, screening=screening, acceptance=acceptance, thresholds=replace(model.thresholds, **bars))

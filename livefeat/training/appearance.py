@@ -8,14 +8,13 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.functional import softplus
 
-from livefeat.training.augment import MOVED, PROPOSED, TRACKED, Augmenter, Targets, shrink
+from livefeat.training.augment import MOVED, PROPOSED, RANKED, TRACKED, Augmenter, Targets, shrink
 from livefeat.training.context import Context, Weights
 from livefeat.training.layers import Conv, LocalContrast, Optimiser, Trunk, weights_of
 from livefeat.training.mining import Clutter, Spot, near_miss
 from livefeat.training.tiles import box_registrations
 from livefeat.vision import landmarks as lm
 from livefeat.vision.face_space import APPEARANCE
-from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array
 from livefeat.vision.model import verdict as v
 
@@ -26,16 +25,23 @@ class Design(NamedTuple):
     rounds: int
     uses: int
     """How often each drawn face is learnt from, and its mirror image too."""
-    tracked: float
-    """The share of faces that are as well registered as a tracked one."""
+    shares: tuple[float, ...]
+    """Of the faces that are registered as each of `_JITTERS`."""
 
 
-QUICK = Design((Conv(4, 2, 16), Conv(3, 2, 32), Conv(3, 2, 64), Conv(3, 1, 64), Conv(3, 2, 96)), 192, 22, 2, 0.65)
+QUICK = Design(
+    (Conv(4, 2, 16), Conv(3, 2, 32), Conv(3, 2, 64), Conv(3, 1, 64), Conv(3, 2, 96)), 192, 17, 2, (0.66, 0.24, 0.1, 0)
+)
 CAREFUL = Design(
-    (Conv(4, 2, 32), Conv(3, 2, 48), Conv(3, 1, 48), Conv(3, 2, 96), Conv(3, 1, 96), Conv(3, 2, 128)), 320, 30, 1, 0.45
+    (Conv(4, 2, 32), Conv(3, 2, 48), Conv(3, 1, 48), Conv(3, 2, 96), Conv(3, 1, 96), Conv(3, 2, 128)),
+    320,
+    30,
+    1,
+    (0.44, 0.16, 0.2, 0.2),
 )
 
-_FACES, _BOXED, _BLENDS, _OTHERS = 176, 6, 10, 64
+_JITTERS = TRACKED, MOVED, PROPOSED, RANKED
+_FACES, _BOXED, _BLENDS, _OTHERS = 176, 12, 10, 58
 """In a batch: labelled faces, faces known only by their box, double exposures, and non-faces."""
 _ROUND_FACES, _ROUND_SPOTS, _HARD = 44_000, 9000, 20_000
 _MISLABELLED = 8.0
@@ -99,11 +105,9 @@ def _loss(verdicts: Tensor, targets: Targets, shape: Weights) -> Tensor:
     return (4 * finding + 1.5 * blending) / len(verdicts) + _describing_loss(faces[:_FACES], targets, shape)
 
 
-def draw_faces(augmenter: Augmenter, count: int, tracked: float) -> tuple[Array, Targets]:
+def draw_faces(augmenter: Augmenter, count: int, shares: tuple[float, ...]) -> tuple[Array, Targets]:
     """Views and their targets. The second half mirrors the first."""
-    jitters = augmenter.rng.choices(
-        (TRACKED, MOVED, PROPOSED), (tracked, (1 - tracked) / 2, (1 - tracked) / 2), k=count
-    )
+    jitters = augmenter.rng.choices(_JITTERS, shares, k=count)
     samples = []
     for row, jitter in zip(augmenter.rows(count), jitters, strict=True):
         sample = augmenter.face(row, augmenter.error(jitter))
@@ -172,11 +176,8 @@ class _Miner:
         return verdicts.numpy()
 
     def _moved(self, spots: list[Spot], verdicts: Array) -> list[Spot]:
-        moves = self._topology.register(verdicts[:, v.POINTS].reshape(len(spots), -1, 2), verdicts[:, v.YAW])
-        return [
-            Spot(image, registration.after(Similarity(complex(a, c), complex(x, y))))
-            for (image, registration), ((a, _, x), (c, _, y)) in zip(spots, moves.tolist(), strict=True)
-        ]
+        moves = self._topology.similarities(verdicts[:, v.POINTS].reshape(len(spots), -1, 2), verdicts[:, v.YAW])
+        return [Spot(image, registration.after(move)) for (image, registration), move in zip(spots, moves, strict=True)]
 
 
 def _fit(context: Context, design: Design) -> Weights:
@@ -185,9 +186,9 @@ def _fit(context: Context, design: Design) -> Weights:
     optimiser, miner = Optimiser(network, network.trunk), _Miner(context, augmenter, network)
     rounds, size = context.rounds(design.rounds)
     for turn in range(rounds):
-        faces, targets = draw_faces(augmenter, max(round(_ROUND_FACES * size), _FACES), design.tracked)
+        faces, targets = draw_faces(augmenter, max(round(_ROUND_FACES * size), _FACES), design.shares)
         others, odds = miner.non_faces(max(round(_ROUND_SPOTS * size), _OTHERS), settled=turn > rounds / 4)
-        boxed = miner.boxed_faces(len(faces) // 60, faces)
+        boxed = miner.boxed_faces(len(faces) // 30, faces)
         steps = design.uses * len(faces) // _FACES
         order = np.resize(rng.permutation(len(faces)), (steps, _FACES))
         drawn = rng.choice(len(others), (steps, _OTHERS), p=odds)

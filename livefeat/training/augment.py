@@ -35,6 +35,8 @@ class Jitter(NamedTuple):
 TRACKED = Jitter(shift=0.03, log_scale=0.03, degrees=2.5, skew=0.01)
 MOVED = Jitter(shift=0.1, log_scale=0.06, degrees=6, skew=0.02)
 PROPOSED = Jitter(shift=0.17, log_scale=0.14, degrees=15, skew=0.03)
+RANKED = Jitter(shift=0.34, log_scale=0.28, degrees=18, skew=0.03)
+"""As the ranker places a profile or a covered face."""
 
 
 class Sample(NamedTuple):
@@ -88,7 +90,7 @@ def _rarity(faces: Faces) -> Array:
     eyes_hidden = (faces.visible[:, [lm.RIGHT_EYE, lm.LEFT_EYE]] == 0).all(axis=1)
     mouth_hidden = faces.visible[:, lm.MOUTH_CENTER] == 0
     real_shut = (faces.openness[:, 0] < 0.14) & (faces.openness.min(axis=1) != _SHUT_OPENNESS)
-    steep = abs(faces.pose[:, 1]) > 25
+    steep = 0.7 * (abs(faces.pose[:, 1]) > 25) + 1.5 * (abs(faces.pose[:, 0]) > 58)
     return 1.0 + 3 * eyes_hidden + 1.5 * mouth_hidden + 1.5 * real_shut + (faces.openness[:, 2] > 0.4) + steep
 
 

@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from livefeat.model_file import encode_model, load_model
-from livefeat.training.acceptance import fit_acceptance
+from livefeat.training.acceptance import calibrate_search
 from livefeat.training.appearance import draw_faces
-from livefeat.training.augment import PROPOSED, TRACKED, Augmenter, Jitter, shrink
+from livefeat.training.augment import RANKED, TRACKED, Augmenter, Jitter, shrink
 from livefeat.training.context import Context, Weights
 from livefeat.training.trust import fit_trust
 from livefeat.vision.face_space import APPEARANCE, view_contrast, view_difference
@@ -18,10 +18,10 @@ from livefeat.vision.model.detectors import Detectors
 from livefeat.vision.model.network import Network
 from livefeat.vision.model.parts import Model
 from livefeat.vision.model.prior import TransformPrior
-from livefeat.vision.model.thresholds import Acceptance, Thresholds
+from livefeat.vision.model.thresholds import LogisticRegression, Signs, Thresholds
 from livefeat.vision.model.topology import LandmarkModel
 
-GIVEN_UP, LOST = 0.005, 0.005
+GIVEN_UP, LOST = 0.015, 0.005
 """The shares of faces that may be dropped at a first look, and in a tracked frame."""
 GHOSTS = 0.002
 """The share of wholly covered faces of which the quick network may be sure."""
@@ -38,8 +38,7 @@ def calibrate(context: Context) -> Weights:
     augmenter, count = context.augmenter(validation=True, plain=0.7), context.scaled(4000, 200)
     bars = _appearance_bars(model, augmenter, count) | _person_bars(model, augmenter)
     context.report(0.3)
-    acceptance, search_bars = fit_acceptance(context, replace(model, thresholds=replace(model.thresholds, **bars)))
-    model = replace(model, acceptance=acceptance, thresholds=Thresholds(**bars, **search_bars))
+    model = calibrate_search(context, replace(model, thresholds=replace(model.thresholds, **bars)))
     return {"model": np.frombuffer(encode_model(model), np.uint8)}
 
 
@@ -64,7 +63,8 @@ def assemble(context: Context) -> Model:
         fine_trust=fit_trust(context, fine, networks["careful"], tolerance=1.08),
         light=light,
         light_trust=fit_trust(context, light, networks["quick"], tolerance=1.02),
-        acceptance=Acceptance(np.empty(0), 0.0),
+        screening=LogisticRegression(np.zeros(2), 0.0),
+        acceptance=LogisticRegression(np.array([sign == "face_odds" for sign in Signs._fields]), 0.0),
         thresholds=Thresholds(*[-np.inf] * len(fields(Thresholds))),
         **networks,
     )
@@ -80,9 +80,9 @@ def _appearance_bars(model: Model, augmenter: Augmenter, count: int) -> dict[str
         return np.concatenate([network(batch) for batch in np.array_split(views, 50)])
 
     rows = augmenter.rows(count)
-    tracked = draw_faces(augmenter, count // 2, tracked=1.0)[0]
+    tracked = draw_faces(augmenter, count // 2, shares=(1, 0, 0, 0))[0]
     verdicts, covered = judged(model.careful, tracked), _views(augmenter, rows, TRACKED, 0, whole=True)
-    proposed = judged(model.careful, _views(augmenter, rows, PROPOSED, 0.05))
+    proposed = judged(model.careful, _views(augmenter, rows, RANKED, 0.05))
     # Two people in one shot share its exposure.
     levelled = (tracked - tracked.mean(axis=(1, 2), keepdims=True)).astype(np.float32)
     levelled *= 40 / np.array([view_contrast(view) for view in levelled], np.float32)[:, None, None]

@@ -21,7 +21,7 @@ from livefeat.vision.model.detectors import Detectors, Trust
 
 def fit_graphs(context: Context) -> Weights:
     augmenter, mean = context.augmenter(plain=0.5), context.topology.mean(0.0)
-    views, tiles = draw_faces(augmenter, 256, 0.5)[0], Tiles(augmenter)
+    views, tiles = draw_faces(augmenter, 256, CAREFUL.shares)[0], Tiles(augmenter)
     levels = np.array([local_contrast(tiles.draw(augmenter.rows(10)).picture) for _ in range(48)])[:, None]
     networks: dict[str, tuple[nn.Module, Array, tuple[int, ...]]] = {
         "ranker": (RankerNetwork(), levels, (0, 2, 3)),

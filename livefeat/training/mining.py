@@ -59,7 +59,7 @@ class Clutter:
         level = cv2.warpAffine(image, np.array(to_image.rows()), size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
         places = rank_levels(self._ranker, list(octaves(level, to_image)), _LEAST_ODDS)
         faces = box_registrations(scene.boxes)
-        places = [place for place in places if is_clear(*place[1:], faces)]
+        places = [place for place in sorted(places, key=lambda place: -place.log_odds) if is_clear(*place[1:], faces)]
         spots = [Spot(image, Similarity(complex(unit), centre)) for _, centre, unit in places[:_PER_SEARCH]]
         anywhere = Similarity(complex(rng.uniform(12, 40)), complex(rng.random() * width, rng.random() * height))
         return spots or [Spot(image, anywhere)] * is_clear(anywhere.centre, abs(anywhere.factor), faces)

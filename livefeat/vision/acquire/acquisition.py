@@ -1,5 +1,6 @@
 """Acquisition: rank places, detect features, form triplets, verify the appearance, and accept or reject."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -13,14 +14,16 @@ from livefeat.vision.face import Origin
 from livefeat.vision.face_space import PLACE
 from livefeat.vision.fit.fitting import Fit, fit_new_faces
 from livefeat.vision.geometry import Similarity, to_points
-from livefeat.vision.landmarks import Array
+from livefeat.vision.landmarks import Array, default_min_face
 from livefeat.vision.model import verdict as v
 from livefeat.vision.model.parts import Model
 from livefeat.vision.model.thresholds import Signs
 from livefeat.vision.picture import Box, Picture, Pyramid
 
-_BATCH = 32
+_BATCH = 16
 """Places that go through the steps together. A batch without a face ends the search, which bounds it on clutter."""
+_GREATEST_PRIOR = 2.0
+_NEARLY_UPRIGHT = 0.3
 _SAME_PLACE = 0.6
 """Two faces' centres are at least this many units apart."""
 
@@ -57,7 +60,7 @@ def acquire(
     `least_place` is the log odds from which a place is tried, and `least_face` the acceptance that a face needs.
     """
     pyramid = Pyramid.of(picture, area.box, area.smallest / PLACE.unit)
-    peaks = rank_places(model, pyramid, area, least_place)
+    peaks = rank_places(model, picture, pyramid, area, least_place)
     taken, found, waiting = list(known), list[Acquired](), iter(peaks)
     while len(found) < limit and (places := list(islice(_unexplained(waiting, taken), _BATCH))):
         count = len(found)
@@ -70,10 +73,19 @@ def acquire(
     return sorted(found, key=lambda face: -face.acceptance)[:limit]
 
 
-def rank_places(model: Model, pyramid: Pyramid, area: Area, least_odds: float) -> list[Place]:
-    """The ranker's peaks over an area's octaves, the best first."""
-    levels = islice(octaves(*pyramid.level(area.smallest / SMALLEST_UNIT)), area.octaves)
-    return rank_levels(model.ranker, list(levels), least_odds)
+def rank_places(model: Model, picture: Picture, pyramid: Pyramid, area: Area, least_odds: float) -> list[Place]:
+    """The ranker's peaks over an area's octaves, the best first.
+
+    Faces are about as common in each octave, though a larger one has fewer places. So log(unit / the smallest usual
+    unit), up to `_GREATEST_PRIOR`, is added to the ranker's odds.
+    """
+    levels = list(islice(octaves(*pyramid.level(area.smallest / SMALLEST_UNIT)), area.octaves))
+    usual = default_min_face(picture.width, picture.height, still=True)
+    peaks = [
+        Place(odds + min(math.log(unit / usual), _GREATEST_PRIOR), centre, unit)
+        for odds, centre, unit in rank_levels(model.ranker, levels, least_odds - _GREATEST_PRIOR)
+    ]
+    return sorted((place for place in peaks if place.log_odds > least_odds), key=lambda place: -place.log_odds)
 
 
 def _overlap(centre: complex, unit: float, other: Similarity) -> bool:
@@ -104,17 +116,21 @@ def _try_places(
     frames = [Similarity(complex(place.unit), place.centre) for place in places]
     views = np.array([pyramid.sample(PLACE.to_frame(frame).rows(), PLACE.side, PLACE.side) for frame in frames])
     outputs = model.features(views)
-    promising = np.flatnonzero(outputs[:, 0] > model.thresholds.features).tolist()
+    signs = np.column_stack(([place.log_odds for place in places], outputs[:, 0]))
+    promising = np.flatnonzero(model.screening.log_odds(signs) > model.thresholds.screened).tolist()
     if not promising:
         return []
     detections = Detections.of(outputs[promising])
     hypotheses = {promising[row]: hypothesis for row, hypothesis in propose(model, detections).items()}
     fits = fit_new_faces(model, picture, {i: frames[i].after(each.registration) for i, each in hypotheses.items()})
+    # Where the features mislead, as on a dark profile, the likeliest pose is the place itself: an upright face.
+    misled = [i for i, each in hypotheses.items() if i not in fits and each.registration.size() > _NEARLY_UPRIGHT]
+    fits |= fit_new_faces(model, picture, {i: frames[i] for i in misled})
     found = []
     for i, fit in fits.items():
-        signs = _signs(places[i], float(outputs[i, 0]), hypotheses[i], fit)
+        evidence = _signs(places[i], float(outputs[i, 0]), hypotheses[i], fit)
         origin = _origin(frames[i], hypotheses[i], peaks)
-        found.append(Acquired(fit, signs, model.acceptance.log_odds(signs), origin))
+        found.append(Acquired(fit, evidence, float(model.acceptance.log_odds(evidence)), origin))
     return found
 
 
@@ -126,6 +142,7 @@ def _signs(place: Place, feature_odds: float, hypothesis: Hypothesis, fit: Fit) 
         face_odds=fit.outputs[v.FACE],
         visible_share=sum(fit.visible) / len(fit.visible),
         log_error=sum(fit.outputs[v.LOG_ERROR]) / len(fit.visible),
+        unsettled=fit.viewpoint.inverse().after(fit.registration).size(),
         upright=fit.registration.factor.real / abs(fit.registration.factor),
     )
 

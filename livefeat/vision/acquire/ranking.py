@@ -47,15 +47,14 @@ def octaves(level: Array, to_frame: Similarity) -> Iterator[Level]:
 
 
 def rank_levels(ranker: Network, levels: Sequence[Level], least_odds: float) -> list[Place]:
-    """The local maxima of the ranker's log odds over successive octaves, the best first.
+    """The local maxima of the ranker's log odds over successive octaves.
 
     For each cell the ranker gives those odds, the face's offset in cells, and log(unit / RANKED_UNIT). The small
     octaves lie side by side in one picture, since a call costs more than they do.
     """
     large = [[level] for level in levels if level.pixels.size > _SMALL]
     groups = [*large, levels[len(large) :]]
-    places = [place for group in groups if group for place in _rank_side_by_side(ranker, group, least_odds)]
-    return sorted(places, key=lambda place: -place.log_odds)
+    return [place for group in groups if group for place in _rank_side_by_side(ranker, group, least_odds)]
 
 
 def _rank_side_by_side(ranker: Network, levels: Sequence[Level], least_odds: float) -> Iterator[Place]:

@@ -17,6 +17,7 @@ from livefeat.vision.picture import Picture, grey_view
 _PASSES = 3
 _SETTLED, _SETTLED_FINELY = 0.15, 0.1
 """A registration that moves less than this, in face-space units, needs no further pass."""
+_NEAR = 0.45
 _LEAST_VISIBLE = 2
 
 
@@ -48,7 +49,24 @@ def take_views(picture: Picture, viewpoints: list[Similarity]) -> tuple[Array, A
 
 def fit_new_faces(model: Model, picture: Picture, viewpoints: dict[int, Similarity]) -> dict[int, Fit]:
     """Fit hypotheses with the careful network and the fine detectors. Those that show no face are left out."""
-    return _iterate(model, picture, viewpoints, model.careful, model.thresholds.hopeless, fine=True)
+    viewpoints = _approach(model, picture, viewpoints)
+    return _iterate(model, picture, viewpoints, model.careful, model.thresholds.kept, fine=True)
+
+
+def _approach(model: Model, picture: Picture, viewpoints: dict[int, Similarity]) -> dict[int, Similarity]:
+    """Register roughly, by the network alone: a hypothesis is too far off for the detectors to be worth their time."""
+    near = {}
+    for _ in range(_PASSES):
+        if not viewpoints:
+            break
+        verdicts = model.careful(take_views(picture, list(viewpoints.values()))[1])
+        moves = model.topology.similarities(verdicts[:, v.POINTS].reshape(-1, POINT_COUNT, 2), verdicts[:, v.YAW])
+        far = {}
+        for (key, viewpoint), move, odds in zip(viewpoints.items(), moves, verdicts[:, v.FACE].tolist(), strict=True):
+            if odds > model.thresholds.hopeless:
+                (far if move.size() > _NEAR or odds < model.thresholds.kept else near)[key] = viewpoint.after(move)
+        viewpoints = far
+    return near
 
 
 def fit_tracked_faces(model: Model, picture: Picture, viewpoints: dict[int, Similarity]) -> dict[int, Fit]:

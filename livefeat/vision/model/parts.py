@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from livefeat.vision.model.detectors import Detectors, Trust
 from livefeat.vision.model.network import Network
 from livefeat.vision.model.prior import TransformPrior
-from livefeat.vision.model.thresholds import Acceptance, Thresholds
+from livefeat.vision.model.thresholds import LogisticRegression, Thresholds
 from livefeat.vision.model.topology import LandmarkModel, Topology
 
 
@@ -33,5 +33,8 @@ class Model:
     light_refinement: Network
     descriptor: Network
     """Tells people apart."""
-    acceptance: Acceptance
+    screening: LogisticRegression
+    """Whether a place is worth a fit, from the ranker's and the feature network's odds."""
+    acceptance: LogisticRegression
+    """Whether a fit is a face, from all its `Signs`."""
     thresholds: Thresholds

@@ -12,8 +12,8 @@ class Thresholds:
     """The ranker's log odds from which a place is looked at in a photo."""
     video_place: float
     """The same in a video, which offers many chances."""
-    features: float
-    """The feature network's log odds from which triplets are formed."""
+    screened: float
+    """The screening's log odds from which triplets are formed."""
     hopeless: float
     """The appearance model's log odds under which a badly registered face is not worth a second look."""
     photo_face: float
@@ -49,16 +49,17 @@ class Signs(NamedTuple):
     face_odds: float
     visible_share: float
     log_error: float
+    unsettled: float
+    """How far the last pass still moved the registration."""
     upright: float
     """The cosine of the roll."""
 
 
 @dataclass
-class Acceptance:
-    """A logistic regression on `Signs`."""
-
+class LogisticRegression:
     weights: Array
     bias: float
 
-    def log_odds(self, signs: Signs) -> float:
-        return float(self.weights @ signs) + self.bias
+    def log_odds(self, signs: Array | Signs) -> Array:
+        """(...) of signs (..., n)."""
+        return signs @ self.weights + self.bias

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from livefeat.vision.geometry import fit_similarity, to_complex, to_points
+from livefeat.vision.geometry import Similarity, fit_similarity, to_complex, to_points
 from livefeat.vision.landmarks import Array
 
 YAWS = np.linspace(-80, 80, 9)
@@ -26,11 +26,17 @@ class Topology:
 
     def mean(self, yaw: Array | float) -> Array:
         """(..., 12, 2) the mean face at a yaw (...)."""
-        return np.tensordot(yaw_weights(yaw), self.means, 1)
+        return np.einsum("...k,kpc->...pc", yaw_weights(yaw), self.means)
 
     def register(self, points: Array, yaw: Array | float) -> Array:
         """(..., 2, 3) the least-squares similarity from the mean face at that yaw to points (..., 12, 2)."""
         return fit_similarity(self.mean(yaw), points)
+
+    def similarities(self, points: Array, yaw: Array) -> list[Similarity]:
+        """The same for n faces, one by one."""
+        return [
+            Similarity(complex(a, c), complex(x, y)) for (a, _, x), (c, _, y) in self.register(points, yaw).tolist()
+        ]
 
     @property
     def precisions(self) -> Array:
