@@ -42,7 +42,9 @@ def detections_at_faces(model, photos):
     for path, points in zip(photos.labels.images, photos.labels.points, strict=True):
         image = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
         pyramid, truth = Pyramid(image), to_complex(points)[LARGE_FEATURES]
-        places = rank_places(model, ArrayPicture(image), pyramid, Area((0, 0, *image.shape[::-1]), 12), model.thresholds.photo_place)
+        places = rank_places(
+            model, ArrayPicture(image), pyramid, Area((0, 0, *image.shape[::-1]), 12), model.thresholds.photo_place
+        )
         if place := next((each for each in places if abs(each.centre - truth.mean()) < each.unit), None):
             frame = Similarity(complex(place.unit), place.centre)
             views.append(pyramid.sample(PLACE.to_frame(frame).rows(), PLACE.side, PLACE.side))

@@ -57,7 +57,9 @@ def test_wrong_arrays_are_refused(tmp_path, changes):
 def test_cut_off_and_corrupted_files_are_refused(tmp_path):
     whole = bundled.MODEL.read_bytes()
     middle = len(whole) // 2
-    for number, data in enumerate((b"", b"text", whole[:middle], whole[:middle] + bytes(64) + whole[middle + 64 :])):
+    for number, data in enumerate(
+        (b"", b"text", whole[:middle], whole[:middle] + b"corrupt!" * 8 + whole[middle + 64 :])
+    ):
         (tmp_path / f"{number}.npz").write_bytes(data)
         with pytest.raises(ModelError, match="damaged"):
             load_model(tmp_path / f"{number}.npz")

@@ -12,6 +12,7 @@ from livefeat import __version__
 from livefeat.errors import LivefeatError, OutputError
 from livefeat.runs.atomic import cannot_write, create_file
 from livefeat.runs.crops import CropWriter
+from livefeat.runs.dissolves import Dissolves
 from livefeat.runs.folder import claim, is_free
 from livefeat.runs.layout import TRACK, own_files, remove_empty_folders
 from livefeat.runs.people import CONFIRMING_FRAMES, Census, is_confirmed, reassign
@@ -52,6 +53,7 @@ class RunWriter:
         self._sightings: Counter[int] = Counter()
         self._track_sightings: Counter[tuple[int, int]] = Counter()
         """By track and id: a young track may be recognised, and change its id."""
+        self._dissolves = Dissolves()
         self._smallest = math.inf
         self._waiting: deque[tuple[Frame, list[Face]]] = deque()
         self._length = 0
@@ -73,6 +75,7 @@ class RunWriter:
         if not self.frames:
             self._note_size(frame.picture.width, frame.picture.height)
         self.frames += 1
+        self._dissolves.update(faces)
         for face in faces:
             if face.id not in self._sightings:
                 self._smallest = min(self._smallest, face.size)
@@ -147,7 +150,7 @@ class RunWriter:
         """Bring records, crops and summary in line with the final people, in one revision."""
         person_of_track = grouping.person_of_track if grouping else dict(self._track_sightings.keys())
         moved = grouping and any(person_of_track[track] != id_ for track, id_ in self._track_sightings)
-        if moved or self._crops.undecided:
+        if moved or self._crops.undecided or self._dissolves.frames:
             with revise(self.folder) as revision:
                 lines = self._with_final_crops(person_of_track, revision)
                 census = reassign(lines, person_of_track if grouping else {}, revision)
@@ -158,7 +161,7 @@ class RunWriter:
             self.summary["lookalikes"] = [[a, b] for a, b in grouping.lookalikes if a in people and b in people]
 
     def _with_final_crops(self, person_of_track: Mapping[int, int], revision: Revision) -> Iterator[Line]:
-        """The lines with the best crops entered, and without the crops of what proved to be a false alarm."""
+        """The lines with the best crops entered, and without those of what proved a false alarm or a dissolve."""
         best, others = self._crops.choose(person_of_track)
         for candidate in others:
             revision.delete(candidate.name)
@@ -166,10 +169,11 @@ class RunWriter:
         sightings: Counter[int] = Counter()
         for (track, _), count in self._track_sightings.items():
             sightings[person_of_track[track]] += count
-        for line in self._run.lines():
+        for number, line in enumerate(self._run.lines()):
             for entry in line["faces"]:
                 entry["crop"] = names.get((line["frame"], entry["track"]), entry["crop"])
-                if entry["crop"] and not is_confirmed(sightings[person_of_track[entry["track"]]], self.frames):
+                confirmed = is_confirmed(sightings[person_of_track[entry["track"]]], self.frames)
+                if entry["crop"] and (not confirmed or number in self._dissolves.frames):
                     revision.delete(entry["crop"])
                     entry["crop"] = None
             yield line

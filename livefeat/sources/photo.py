@@ -123,7 +123,9 @@ class PhotoPicture(Picture):
 
 def _luma_of(image: Image.Image) -> Array:
     def strip(top: int, bottom: int) -> Array:
-        return np.asarray(image.crop((0, top, image.width, bottom)).convert("L"))
+        # OpenCV's conversion, so that a file and its array give the same faces.
+        pixels = np.asarray(image.crop((0, top, image.width, bottom)))
+        return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
     return _in_strips(strip, 0, image.height, (image.width,))
 

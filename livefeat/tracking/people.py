@@ -64,11 +64,11 @@ def cosine(first: Array, second: Array) -> float:
 
 
 def continues(track: Sightings, thresholds: Thresholds) -> bool:
-    """Whether a track carries on its predecessor. Place and time speak for that, so its looks need only not deny it."""
+    """Whether a track carries on its predecessor. Where a view is poor, place and time make up for its looks."""
     before = track.predecessor
     if before is None:
         return False
-    bar = thresholds.same_place if min(track.weight, before.weight) >= CLEAR else thresholds.stranger
+    bar = thresholds.same_person if min(track.weight, before.weight) >= CLEAR else thresholds.same_place
     return cosine(track.total, before.total) > bar
 
 

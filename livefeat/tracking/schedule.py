@@ -49,26 +49,29 @@ class SearchScheduler:
         self._searched = np.zeros(_GRID[::-1], np.float32)
         """Each cell's log brightness when it was last searched."""
         self._slices: deque[Area] = deque()
+        self.thorough = False
+        """Whether the present sweep is of a new shot, or is the one that searches everywhere."""
         self._time = self._swept = self._thorough = -math.inf
 
     def areas(self, picture: Picture, followed: Sequence[Similarity], time: float, disturbed: bool) -> list[Area]:
         """What to search in this frame. `disturbed` says that a face was just lost or changed, as at a cut."""
         elapsed, self._time = time - self._time, time
-        due = time - self._swept >= (SWEEP_EVERY if followed else EMPTY_SWEEP_EVERY) and not self._slices
+        due = time - self._swept >= (SWEEP_EVERY if followed else EMPTY_SWEEP_EVERY)
         if due or disturbed or not followed:
-            self._plan(picture, followed, time, due or disturbed)
+            self._plan(picture, followed, time, due, disturbed)
         if not self._slices:
             return []
         count = max(int(min(elapsed / _SLICE_SECONDS, len(self._slices))), 1, len(self._slices) - 2)
         return [self._slices.popleft() for _ in range(count)]
 
-    def _plan(self, picture: Picture, followed: Sequence[Similarity], time: float, due: bool) -> None:
+    def _plan(self, picture: Picture, followed: Sequence[Similarity], time: float, due: bool, disturbed: bool) -> None:
         samples = picture.thumbnail(2 * _GRID[0], 2 * _GRID[1]).astype(np.float32)
         cells = np.log(cv2.resize(samples, _GRID) + 16)
         changed = (abs(cells - self._searched) > _CHANGE).astype(np.uint8)
-        if not due and np.count_nonzero(changed) < _CUT * changed.size:
+        much = np.count_nonzero(changed) >= _CUT * changed.size
+        if not (due or disturbed or much):
             return
-        self._swept = time
+        self._swept, self.thorough = time, bool(disturbed and much) or time - self._thorough >= THOROUGH_EVERY
         if time - self._thorough >= THOROUGH_EVERY:
             self._thorough, (x, y, columns, rows) = time, (0, 0, *_GRID)
         else:

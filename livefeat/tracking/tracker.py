@@ -9,9 +9,10 @@ import numpy as np
 
 from livefeat.model_file import load_model
 from livefeat.tracking.faces import make_face
+from livefeat.tracking.identity import clarity
 from livefeat.tracking.people import CLEAR, Grouping, People, Sightings
 from livefeat.tracking.schedule import SearchScheduler, around
-from livefeat.tracking.track import Track, clarity
+from livefeat.tracking.track import Track
 from livefeat.vision.acquire.acquisition import Area, acquire, stands_alone
 from livefeat.vision.face import Face, Origin
 from livefeat.vision.fit.fitting import Fit, fit_tracked_faces
@@ -133,12 +134,12 @@ class Tracker:
         fits = fit_tracked_faces(self._model, picture, {i: track.expected(time) for i, track in enumerate(tracks)})
         if len(fits) > 1:
             fits = _without_doubles(tracks, fits)
-        due = [i for i, fit in fits.items() if tracks[i].needs_describing(fit, time)]
+        due = [i for i, fit in fits.items() if tracks[i].identity.needs_describing(fit, time)]
         descriptors = dict(zip(due, self._describe([fits[i] for i in due]), strict=True)) if due else {}
 
         self._followed, unsure, replacements = [], [], []
         for i, track in enumerate(tracks):
-            if i in fits and (i not in descriptors or track.is_shown_by(fits[i], descriptors[i])):
+            if i in fits and (i not in descriptors or track.identity.is_shown_by(fits[i], descriptors[i], time)):
                 was_unclear = track.sightings.weight < CLEAR
                 track.advance(fits[i], descriptors.get(i), time, self._smooth)
                 self._followed.append(track)
@@ -158,10 +159,8 @@ class Tracker:
     def _search(self, picture: Picture, time: float, found: list[tuple[Fit, Origin]], disturbed: bool) -> None:
         """Add to `found`: one lost face a frame in its own place, and then whatever the schedule turns up."""
         limits, known = self._model.thresholds, [track.fit.registration for track in self._followed]
-        searches = [
-            (area, limits.video_place, limits.video_face)
-            for area in self._scheduler.areas(picture, known, time, disturbed)
-        ]
+        areas, thorough = self._scheduler.areas(picture, known, time, disturbed), self._scheduler.thorough
+        searches = [(area, limits.photo_place if thorough else limits.video_place, limits.video_face) for area in areas]
         if not (searches or self._lost):
             return
         known += [fit.registration for fit, _ in found]

@@ -46,7 +46,7 @@ def _targets(tile: Tile) -> Array:
             targets[0, near] = 1
             near = abs(offsets) < 1.2
             targets[1:3, near] = offsets.real[near], offsets.imag[near]
-            targets[3:, near] = [[math.log(unit / RANKED_UNIT)], [1.0 if exact else 0.15]]
+            targets[3:, near] = [[math.log(unit / RANKED_UNIT)], [1.0 if exact else 0.5]]
     return targets
 
 

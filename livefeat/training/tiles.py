@@ -45,21 +45,19 @@ class Tiles:
         y, x = (np.indices((_STICKER, _STICKER), np.float32) - _STICKER / 2) / FINE.unit
         self._outlines = [
             np.clip((1 - (abs(x / wide) ** power + abs(y / tall) ** power) ** (1 / power)) / soft, 0, 1)
-            for wide in (1.4, 1.75)
-            for tall in (1.6, 1.75)
+            for wide in (1.15, 1.4, 1.75)
+            for tall in (1.3, 1.75)
             for power in (2, 4)
-            for soft in (0.05, 0.2)
+            for soft in (0.15, 0.35)
         ]
 
     def draw(self, rows: list[int]) -> Tile:
         """A piece of a scene with its own faces; or a piece of anything, with these faces and some clutter on it."""
         rng, kind = self._rng, self._rng.random()
-        if kind < 0.33:
+        if kind < 0.45:
             picture, faces = self._piece(rng.choice(self._peopled))
         else:
-            picture, faces = (
-                self._piece(rng.choice(self._backgrounds)) if kind < 0.88 else (self._close_up(rows[0]), [])
-            )
+            picture, faces = self._piece(rng.choice(self._backgrounds)) if kind < 0.9 else (self._close_up(rows[0]), [])
             if rng.random() < 0.06:
                 picture = lettered(picture.astype(np.uint8), rng).astype(np.float32)
             taken: list[tuple[complex, float]] = []
@@ -80,7 +78,7 @@ class Tiles:
         rng, (height, width) = self._rng, scene.image.shape
         faces = box_registrations(scene.boxes)
         scale, middle = 2 ** rng.uniform(-2.3, 0.3), complex(rng.random() * width, rng.random() * height)
-        if (large := [face for face in faces if abs(face.factor) > UNITS[0]]) and rng.random() < 0.65:
+        if (large := [face for face in faces if abs(face.factor) > UNITS[0]]) and rng.random() < 0.8:
             factor, centre = rng.choice(large)
             scale = min(rng.uniform(*UNITS) / abs(factor), 1.3)
             middle = centre + complex(rng.uniform(-50, 50), rng.uniform(-50, 50)) / scale

@@ -52,7 +52,7 @@ def test_every_frame_has_a_line_and_a_run_loads_as_it_was_written(save, face, sa
     run = livefeat.load_run(folder)
     spans = [[0, 0], [0.08, 0.12]]
     assert run.summary["people"] == [{"id": 1, "frames": 3, "crops": 2, "blinks": 0, "tracks": [1], "spans": spans}]
-    assert run.summary["smallest_face"]["pixels"] == round(default_min_face(640, 480), 1)
+    assert run.summary["smallest_face"]["pixels"] == round(default_min_face(640, 480, still=False), 1)
     assert "--min-face" in run.summary["smallest_face"]["note"]
     records = list(run)
     assert [(record.index, record.time, len(record.faces)) for record in records[:2]] == [(0, 0, 1), (1, 0.04, 0)]

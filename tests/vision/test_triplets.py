@@ -28,7 +28,7 @@ def best(maps, yaw=0.0):
 
 
 def test_candidates_are_the_two_highest_peaks_to_a_fraction_of_a_position():
-    first, second = features(0.0) + 0.03, -features(0.0) + 0.9j
+    first, second = features(0.0) + 0.03, features(0.0) + 0.8j
     candidates = find_candidates(np.maximum(peaks_at(first), peaks_at(second, 6))[None])[0]
     assert abs(candidates - np.column_stack((first, second))).max() < 0.03
 

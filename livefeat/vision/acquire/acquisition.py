@@ -22,6 +22,8 @@ from livefeat.vision.picture import Box, Picture, Pyramid
 
 _BATCH = 16
 """Places that go through the steps together. A batch without a face ends the search, which bounds it on clutter."""
+_LEAST_SHARE = 0.7
+"""A face is reported down to this share of the smallest size that was asked for."""
 _GREATEST_PRIOR = 2.0
 _NEARLY_UPRIGHT = 0.3
 _SAME_PLACE = 0.6
@@ -65,7 +67,8 @@ def acquire(
     while len(found) < limit and (places := list(islice(_unexplained(waiting, taken), _BATCH))):
         count = len(found)
         for face in sorted(_try_places(model, picture, pyramid, places, peaks), key=lambda face: -face.acceptance):
-            if face.acceptance > least_face and stands_alone(face.fit.registration, taken):
+            large_enough = abs(face.fit.registration.factor) > _LEAST_SHARE * area.smallest
+            if large_enough and face.acceptance > least_face and stands_alone(face.fit.registration, taken):
                 taken.append(face.fit.registration)
                 found.append(face)
         if len(found) == count:

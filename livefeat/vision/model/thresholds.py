@@ -33,7 +33,7 @@ class Thresholds:
     same_person: float
     """The cosine between two descriptors over which they are joined."""
     same_place: float
-    """The same for a face that follows another in its place."""
+    """The same for a poorly seen face that follows another in its place."""
     same_enrollment: float
     """The same for photos that are said to show one person."""
     stranger: float

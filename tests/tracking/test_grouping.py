@@ -51,7 +51,7 @@ def test_in_doubt_two_tracks_stay_apart_and_are_named_as_lookalikes(bars):
 
 
 def test_the_same_place_speaks_for_the_same_person_but_cannot_overrule_a_clear_view(bars):
-    weak = (bars.stranger + bars.same_place) / 2
+    weak = (bars.same_place + bars.same_person) / 2
     for descriptor, weight, person in ((like(0, weak), 0.1, 1), (like(0, weak), 1.0, 2), (-FACES[0], 0.1, 2)):
         people = People(bars)
         assert show(people, descriptor, 8, 9, weight, predecessor=show(people, FACES[0], 0, 5)).person == person
