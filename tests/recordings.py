@@ -18,8 +18,8 @@ X264 = {"preset": "ultrafast", "crf": "14"}
 
 def add_video(output, image, codec="libx264", pix_fmt="yuv420p", options=None, **settings):
     stream = output.add_stream(codec, 25, X264 | (options or {}) if codec == "libx264" else options)
-    stream.height, stream.width = image.shape[:2]
-    stream.pix_fmt, stream.thread_count = pix_fmt, 1
+    stream.codec_context.height, stream.codec_context.width = image.shape[:2]
+    stream.codec_context.pix_fmt, stream.codec_context.thread_count = pix_fmt, 1
     for name, value in settings.items():
         setattr(stream.codec_context, name, value)
     return stream
@@ -28,7 +28,7 @@ def add_video(output, image, codec="libx264", pix_fmt="yuv420p", options=None, *
 def encode(output, stream, images, times=None, **conversion):
     for index, image in enumerate(images):
         frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="bgr24")
-        frame = frame.reformat(format=stream.pix_fmt, **ONE_THREAD, **conversion)
+        frame = frame.reformat(format=stream.codec_context.pix_fmt, **ONE_THREAD, **conversion)
         frame.pts, frame.time_base = round(1000 * times[index]) if times else 40 * index, Fraction(1, 1000)
         output.mux(stream.encode(frame))
     output.mux(stream.encode(None))

@@ -12,7 +12,6 @@ from livefeat import __version__
 from livefeat.errors import LivefeatError, OutputError
 from livefeat.runs.atomic import cannot_write, create_file
 from livefeat.runs.crops import CropWriter
-from livefeat.runs.dissolves import Dissolves
 from livefeat.runs.folder import claim, is_free
 from livefeat.runs.layout import TRACK, own_files, remove_empty_folders
 from livefeat.runs.people import CONFIRMING_FRAMES, Census, is_confirmed, reassign
@@ -53,7 +52,6 @@ class RunWriter:
         self._sightings: Counter[int] = Counter()
         self._track_sightings: Counter[tuple[int, int]] = Counter()
         """By track and id: a young track may be recognised, and change its id."""
-        self._dissolves = Dissolves()
         self._smallest = math.inf
         self._waiting: deque[tuple[Frame, list[Face]]] = deque()
         self._length = 0
@@ -75,7 +73,6 @@ class RunWriter:
         if not self.frames:
             self._note_size(frame.picture.width, frame.picture.height)
         self.frames += 1
-        self._dissolves.update(faces)
         for face in faces:
             if face.id not in self._sightings:
                 self._smallest = min(self._smallest, face.size)
@@ -150,9 +147,10 @@ class RunWriter:
         """Bring records, crops and summary in line with the final people, in one revision."""
         person_of_track = grouping.person_of_track if grouping else dict(self._track_sightings.keys())
         moved = grouping and any(person_of_track[track] != id_ for track, id_ in self._track_sightings)
-        if moved or self._crops.undecided or self._dissolves.frames:
+        dissolved = grouping.dissolved if grouping else frozenset()
+        if moved or dissolved or self._crops.undecided:
             with revise(self.folder) as revision:
-                lines = self._with_final_crops(person_of_track, revision)
+                lines = self._with_final_crops(person_of_track, dissolved, revision)
                 census = reassign(lines, person_of_track if grouping else {}, revision)
                 Run(revision.staging, self.summary | census.summary()).save_summary()
             self.summary.update(census.summary())
@@ -160,7 +158,9 @@ class RunWriter:
             people = self._run.people
             self.summary["lookalikes"] = [[a, b] for a, b in grouping.lookalikes if a in people and b in people]
 
-    def _with_final_crops(self, person_of_track: Mapping[int, int], revision: Revision) -> Iterator[Line]:
+    def _with_final_crops(
+        self, person_of_track: Mapping[int, int], dissolved: frozenset[int], revision: Revision
+    ) -> Iterator[Line]:
         """The lines with the best crops entered, and without those of what proved a false alarm or a dissolve."""
         best, others = self._crops.choose(person_of_track)
         for candidate in others:
@@ -173,7 +173,7 @@ class RunWriter:
             for entry in line["faces"]:
                 entry["crop"] = names.get((line["frame"], entry["track"]), entry["crop"])
                 confirmed = is_confirmed(sightings[person_of_track[entry["track"]]], self.frames)
-                if entry["crop"] and (not confirmed or number in self._dissolves.frames):
+                if entry["crop"] and (not confirmed or number in dissolved):
                     revision.delete(entry["crop"])
                     entry["crop"] = None
             yield line

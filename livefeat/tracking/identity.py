@@ -2,8 +2,9 @@
 
 import math
 from collections import deque
+from typing import NamedTuple
 
-from livefeat.tracking.people import Sightings, cosine
+from livefeat.tracking.people import CLEAR, Sightings, cosine
 from livefeat.vision import landmarks as lm
 from livefeat.vision.face_space import view_contrast, view_difference
 from livefeat.vision.fit.fitting import Fit
@@ -13,17 +14,20 @@ from livefeat.vision.model.parts import Model
 
 _DESCRIBED_EVERY = 0.2
 """Seconds between the descriptors of a face that keeps changing. The time grows with their weight, up to five times."""
-_LONGEST_DISSOLVE = 1.5
-"""Seconds for which a face is watched closely after a hint of a double exposure."""
+_LONGEST_DISSOLVE, _LEAST_REACH = 60, 2
+"""Frames."""
+_ROUGH = 0.05
+"""The expected error of the points, in face units, at which a view is too dim or blurred to weigh fully."""
 _SAME_POSE = 12
 """Degrees."""
 _RIGHT_SIDE = [lm.RIGHT_EYE, lm.NOSE_TIP, lm.MOUTH_RIGHT]
 
 
 def clarity(fit: Fit) -> float:
-    """What a view's descriptor weighs: 1 for a frontal, uncovered face, and little for a profile or a covered one."""
+    """What a view's descriptor weighs: 1 for a frontal, uncovered face, and little for a turned, covered or dim one."""
     yaw, pitch = fit.outputs[v.YAW], fit.outputs[v.PITCH]
-    return (sum(fit.visible) / lm.POINT_COUNT) ** 3 / (1 + (yaw / 50) ** 4 + (pitch / 35) ** 4)
+    error = math.exp(sum(fit.outputs[v.LOG_ERROR]) / lm.POINT_COUNT)
+    return (sum(fit.visible) / lm.POINT_COUNT) ** 3 / (1 + (yaw / 50) ** 4 + (pitch / 35) ** 4 + (error / _ROUGH) ** 4)
 
 
 def _is_covered(fit: Fit) -> bool:
@@ -38,77 +42,100 @@ def _are_comparable(first: Fit, second: Fit) -> bool:
     return turn < _SAME_POSE and not (_is_covered(first) or _is_covered(second))
 
 
+class _Reference(NamedTuple):
+    """A view that was described."""
+
+    frame: int
+    fit: Fit
+    descriptor: Array
+    total: Array
+    """The track's summed descriptors until then."""
+
+
 class Identity:
-    """For each new view, in this order: `needs_describing`, `is_shown_by` if it was described, and `learn`."""
+    """For each new view, in this order: `needs_describing`, `is_shown_by` if it was described, and `learn` or `end`."""
 
     def __init__(self, model: Model, sightings: Sightings, fit: Fit, time: float) -> None:
         self._model, self._limits, self.sightings = model, model.thresholds, sightings
-        self._double = fit.outputs[v.BLENDED] > self._limits.blended
-        self._drifting = False
-        self._last, self._described, self._described_at, self._contrast = fit, fit, time, view_contrast(fit.view)
-        self._references = deque([(fit, sightings.total)], maxlen=2)
-        """The last views that were learnt, with their descriptors."""
-        self._suspected_at = -math.inf
+        self._blended_frames = int(fit.outputs[v.BLENDED] > self._limits.blended)
+        self._last, self._described_at, self._contrast = fit, time, view_contrast(fit.view)
+        self._references = deque([_Reference(sightings.first_frame, fit, sightings.total, sightings.total)], maxlen=5)
 
     @property
     def blended(self) -> bool:
-        """Whether the appearance model sees a double exposure, or the face is turning into another."""
-        return self._double or self._drifting
+        return self._blended_frames > 0
 
     def needs_describing(self, fit: Fit, time: float) -> bool:
-        if self._is_double(fit):
+        if self._is_blended(fit):
             return False
         if self._is_interrupted(fit):
             return True
-        watched = self._is_watched(time)
-        if not watched and time - self._described_at < _DESCRIBED_EVERY * min(1 + self.sightings.weight / 4, 5):
+        if time - self._described_at < _DESCRIBED_EVERY:
             return False
-        change = view_difference(fit.view, self._described.view) / self._contrast
-        return self._drifting or change > self._limits.changed / (4 if watched else 2)
+        described = self._references[-1].fit
+        change = view_difference(fit.view, described.view) / (self._contrast * self._limits.changed)
+        # A change that the pose does not explain may be a dissolve, and cannot wait.
+        due = time - self._described_at > _DESCRIBED_EVERY * min(1 + self.sightings.weight / 4, 5)
+        return change > 0.4 if due else change > 0.7 and _are_comparable(fit, described)
 
-    def is_shown_by(self, fit: Fit, descriptor: Array, time: float) -> bool:
+    def is_shown_by(self, fit: Fit, descriptor: Array) -> bool:
         """Whether a view that was described is still of this person.
 
-        Across an interruption, or in a suspected dissolve, it must be as like them as any two views that are joined,
-        unless a cover or a turn explains it. Otherwise it need only not be plainly someone else.
+        Across an interruption it must be like them, unless a cover explains it. Otherwise it need only not be plainly
+        someone else.
         """
         limits = self._limits
-        if self._likeness_in_dissolve(fit, descriptor, time) < limits.same_person:
-            return False
-        likeness = max(cosine(descriptor, self.sightings.total), cosine(descriptor, self._references[-1][1]))
-        if likeness < limits.same_person and not self._double:
+        likeness = max(cosine(descriptor, self.sightings.total), cosine(descriptor, self._references[-1].descriptor))
+        if likeness < limits.same_person and not self.blended:
             likeness = max(likeness, cosine(descriptor, self._model.descriptor(self._last.view[None])[0]))
-        strict = self._is_interrupted(fit) and not (_is_covered(fit) or _is_covered(self._last))
-        return likeness > (limits.same_person if strict else limits.stranger)
+        if not self._is_interrupted(fit) or _is_covered(fit) or _is_covered(self._last):
+            return likeness > limits.stranger and not self._someone_else(fit, descriptor)
+        return likeness > (limits.same_person if min(clarity(fit), clarity(self._last)) >= CLEAR else limits.same_place)
 
     def learn(self, fit: Fit, descriptor: Array | None, time: float) -> None:
+        sightings = self.sightings
+        if self._is_blended(fit):
+            self._blended_frames += 1
+        elif self.blended:
+            if self._blended_frames > sightings.last_frame - sightings.first_frame:
+                self._note_dissolve(self._blended_frames)
+            self._blended_frames = 0
+        self._last = fit
+        sightings.last_frame += 1
         if descriptor is not None:
-            self._drifting = self._likeness_in_dissolve(fit, descriptor, time) < (1 + self._limits.same_person) / 2
-            self._described, self._described_at, self._contrast = fit, time, view_contrast(fit.view)
-            if not self._is_watched(time):
-                self._references.append((fit, descriptor))
-                self.sightings.total = self.sightings.total + clarity(fit) * descriptor
-                self.sightings.weight += clarity(fit)
-        # A face that always looks a little doubled is learnt from between its watches.
-        if (
-            fit.outputs[v.BLENDED] > self._limits.unblended
-            and self._described_at - self._suspected_at > _LONGEST_DISSOLVE
-        ):
-            self._suspected_at = time
-        self._last, self._double = fit, self._is_double(fit)
-        self.sightings.last_frame += 1
+            sightings.total, sightings.weight = (
+                sightings.total + clarity(fit) * descriptor,
+                sightings.weight + clarity(fit),
+            )
+            self._references.append(_Reference(sightings.last_frame, fit, descriptor, sightings.total))
+            self._described_at, self._contrast = time, view_contrast(fit.view)
 
-    def _is_double(self, fit: Fit) -> bool:
-        return fit.outputs[v.BLENDED] > (self._limits.unblended if self._double else self._limits.blended)
+    def end(self, fit: Fit | None, descriptor: Array | None) -> None:
+        """The track ends before this view, or because there is none. Notes the dissolve, if that was the cause."""
+        if self.blended:
+            self._note_dissolve(self._blended_frames)
+        elif fit and descriptor is not None and not self._is_interrupted(fit):
+            earlier = self._someone_else(fit, descriptor) or self._references[-1]
+            last = self.sightings.last_frame
+            self.sightings.total = earlier.total
+            self.sightings.dissolves.append(range(max(earlier.frame, last - _LONGEST_DISSOLVE), last + _LEAST_REACH))
+
+    def _note_dissolve(self, length: int) -> None:
+        """Only the middle of a dissolve is plainly doubled. It reaches as far again on either side."""
+        end, reach = self.sightings.last_frame + 1, max(length, _LEAST_REACH)
+        self.sightings.dissolves.append(range(end - length - reach, end + reach))
+
+    def _is_blended(self, fit: Fit) -> bool:
+        return fit.outputs[v.BLENDED] > (self._limits.unblended if self.blended else self._limits.blended)
 
     def _is_interrupted(self, fit: Fit) -> bool:
         """Whether this view follows a double exposure, or differs from the last as much as another person's would."""
-        return self._double or view_difference(fit.view, self._last.view) > self._limits.changed * self._contrast
+        return self.blended or view_difference(fit.view, self._last.view) > self._limits.changed * self._contrast
 
-    def _is_watched(self, time: float) -> bool:
-        return time - self._suspected_at <= _LONGEST_DISSOLVE
-
-    def _likeness_in_dissolve(self, fit: Fit, descriptor: Array, time: float) -> float:
-        """To the oldest comparable view from before a suspected dissolve; 1 if there is no such view or dissolve."""
-        earlier = (reference for view, reference in self._references if _are_comparable(fit, view))
-        return next((cosine(descriptor, reference) for reference in earlier), 1.0) if self._is_watched(time) else 1.0
+    def _someone_else(self, fit: Fit, descriptor: Array) -> _Reference | None:
+        """The newest clear reference in this pose that shows another person, as one before an unseen dissolve does."""
+        for each in reversed(self._references):
+            unlike = max(cosine(descriptor, each.descriptor), cosine(descriptor, each.total)) < self._limits.same_place
+            if unlike and _are_comparable(fit, each.fit) and min(clarity(fit), clarity(each.fit)) >= CLEAR:
+                return each
+        return None

@@ -24,6 +24,8 @@ class Grouping(NamedTuple):
     """People count from 1, in the order of their first appearance."""
     lookalikes: list[tuple[int, int]]
     """Pairs of people who never share a frame and look alike, though not enough to be joined. The likest first."""
+    dissolved: frozenset[int] = frozenset()
+    """The frames, counted from 0, that proved to be part of a dissolve."""
 
 
 @dataclass(eq=False)
@@ -39,6 +41,8 @@ class Sightings:
     predecessor: "Sightings | None" = None
     """A track that was lost in the same place a moment before, and may well be the same face."""
     person: int = 0
+    dissolves: list[range] = field(default_factory=list)
+    """The frames of any dissolve with which it began or ended."""
 
 
 @dataclass(eq=False)
@@ -122,7 +126,8 @@ class People:
             groups = fewer
         groups.sort(key=lambda group: min(track.track for track in group.tracks))
         people = {track.track: person for person, group in enumerate(groups, 1) for track in group.tracks}
-        return Grouping(dict(sorted(people.items())), self._lookalikes(groups))
+        dissolved = frozenset(frame for track in self._tracks for frames in track.dissolves for frame in frames)
+        return Grouping(dict(sorted(people.items())), self._lookalikes(groups), dissolved)
 
     def _chains(self) -> list[_Group]:
         chains: dict[Sightings, _Group] = {}

@@ -2,10 +2,10 @@
 
 from math import exp
 
-_RESTING_RATE = 2.5
+_RESTING_RATE = 2.0
 """Per second: how fast the points follow a face at rest."""
-_CATCHING_UP = 60.0
-"""What is added to that rate when a point is behind by its expected error. It grows with the distance squared."""
+_CATCHING_UP = 120.0
+"""What is added to that rate when a point is behind by its expected error."""
 _TOGETHER = 3.0
 
 
@@ -16,15 +16,15 @@ def smooth(
 
     With g each gap over its expected error, a gap closes at the rate
 
-        _RESTING_RATE + _CATCHING_UP * (|g|^2 + _TOGETHER * |mean g|^2).
+        _RESTING_RATE + _CATCHING_UP * (|g|^2 + _TOGETHER * |mean g|^2)^2.
 
     So one that noise could explain is closed slowly, and a larger one at once. A gap that all the points share is
     motion, however small, so it counts for more.
     """
     gaps = [(new - old) * exp(-log_error) for new, old, log_error in zip(points, previous, log_errors, strict=True)]
-    rate = -seconds * _CATCHING_UP / unit**2
-    shared = rate * _TOGETHER * abs(sum(gaps) / len(gaps)) ** 2 - seconds * _RESTING_RATE
+    rate, rest = -seconds * _CATCHING_UP / unit**4, -seconds * _RESTING_RATE
+    shared = _TOGETHER * abs(sum(gaps) / len(gaps)) ** 2
     return [
-        new + (old - new) * exp(shared + rate * abs(gap) ** 2)
+        new + (old - new) * exp(rest + rate * (abs(gap) ** 2 + shared) ** 2)
         for new, old, gap in zip(points, previous, gaps, strict=True)
     ]

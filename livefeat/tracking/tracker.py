@@ -139,13 +139,14 @@ class Tracker:
 
         self._followed, unsure, replacements = [], [], []
         for i, track in enumerate(tracks):
-            if i in fits and (i not in descriptors or track.identity.is_shown_by(fits[i], descriptors[i], time)):
+            if i in fits and (i not in descriptors or track.identity.is_shown_by(fits[i], descriptors[i])):
                 was_unclear = track.sightings.weight < CLEAR
                 track.advance(fits[i], descriptors.get(i), time, self._smooth)
                 self._followed.append(track)
                 if was_unclear and track.sightings.weight >= CLEAR:
                     unsure.append(track)
             else:
+                track.identity.end(fits.get(i), descriptors.get(i))
                 self._lose([track])
                 if i in fits and fits[i].outputs[v.FACE] > self._model.thresholds.sure:
                     replacements.append((fits[i], track.origin))

@@ -27,6 +27,8 @@ FALSE_FACES = {"photo_face": 0.08, "video_face": 0.01}
 """Allowed in a million pixels."""
 SCREENED_OUT = 0.015
 """The share of acceptable faces that may fail to get triplets."""
+_HIGHEST = {"screened": -1.0, "photo_face": 1.5, "video_face": 3.5}
+"""With a few dozen training faces the rates cannot be measured, and would set bars that no face clears."""
 _MIN_FACE, _STICKER = 12, 104
 
 Labelled = tuple[Array, list[Similarity]]
@@ -85,12 +87,11 @@ def calibrate_search(context: Context, model: Model) -> Model:
 
     # Signs of a face and of none, so that there is something to fit however little the search finds.
     rows = [(Signs(*[1.0] * len(Signs._fields)), True), (Signs(*[-1.0] * len(Signs._fields)), False)]
-    lenient = replace(model, thresholds=replace(model.thresholds, kept=model.thresholds.hopeless))
     for index, _ in context.steps(len(pictures), 0.4, 0.9):
         image, faces = pictures[index]
         picture, place = ArrayPicture(image), bars["photo_place"]
         for fit, signs, *_ in acquire(
-            lenient, picture, _whole(image), least_place=place, least_face=-math.inf, limit=500
+            model, picture, _whole(image), least_place=place, least_face=-math.inf, limit=500
         ):
             clear = is_clear(fit.registration.centre, abs(fit.registration.factor), faces)
             if clear or _is_face(fit.registration, faces):
@@ -103,4 +104,5 @@ def calibrate_search(context: Context, model: Model) -> Model:
     bars |= {name: float(np.interp(rate, false_faces, ranked)) for name, rate in FALSE_FACES.items()}
     accepted = all_signs[odds >= bars["photo_face"]]
     bars["screened"] = np.quantile(screening.log_odds(accepted[:, :2]), SCREENED_OUT)
+    bars |= {name: min(bars[name], highest) for name, highest in _HIGHEST.items()}
     return replace(model, screening=screening, acceptance=acceptance, thresholds=replace(model.thresholds, **bars))

@@ -27,10 +27,17 @@ class Design(NamedTuple):
     """How often each drawn face is learnt from, and its mirror image too."""
     shares: tuple[float, ...]
     """Of the faces that are registered as each of `_JITTERS`."""
+    blinks: float
+    """What a shut eye weighs against an open one. Blinks are for the quick network to see."""
 
 
 QUICK = Design(
-    (Conv(4, 2, 16), Conv(3, 2, 32), Conv(3, 2, 64), Conv(3, 1, 64), Conv(3, 2, 96)), 192, 17, 2, (0.66, 0.24, 0.1, 0)
+    (Conv(4, 2, 16), Conv(3, 2, 32), Conv(3, 2, 64), Conv(3, 1, 64), Conv(3, 2, 96)),
+    192,
+    17,
+    2,
+    (0.66, 0.24, 0.1, 0),
+    6,
 )
 CAREFUL = Design(
     (Conv(4, 2, 32), Conv(3, 2, 48), Conv(3, 1, 48), Conv(3, 2, 96), Conv(3, 1, 96), Conv(3, 2, 128)),
@@ -38,12 +45,14 @@ CAREFUL = Design(
     30,
     1,
     (0.44, 0.16, 0.2, 0.2),
+    1,
 )
 
 _JITTERS = TRACKED, MOVED, PROPOSED, RANKED
 _FACES, _BOXED, _BLENDS, _OTHERS = 176, 12, 10, 58
 """In a batch: labelled faces, faces known only by their box, double exposures, and non-faces."""
 _ROUND_FACES, _ROUND_SPOTS, _HARD = 44_000, 9000, 20_000
+_SHUT = 0.11
 _MISLABELLED = 8.0
 """Log odds over which a mined non-face is more likely a person whom the labels missed."""
 
@@ -75,7 +84,7 @@ def _distances(first: Tensor, second: Tensor) -> Tensor:
     return ((first.view(second.shape) - second).square().sum(dim=2) + 1e-6).sqrt()
 
 
-def _describing_loss(verdicts: Tensor, targets: Targets, shape: Weights) -> Tensor:
+def _describing_loss(verdicts: Tensor, targets: Targets, shape: Weights, blinks: float) -> Tensor:
     """For faces with labels. What the labels lack, or the picture hides, costs nothing."""
     points, landmarks, visible, pose, openness, spread = map(torch.from_numpy, targets)
     errors, log_expected = _distances(verdicts[:, v.POINTS], points), verdicts[:, v.LOG_ERROR]
@@ -85,7 +94,8 @@ def _describing_loss(verdicts: Tensor, targets: Targets, shape: Weights) -> Tens
     loss += 2 * cross_entropy(verdicts[:, v.VISIBLE], visible.nan_to_num(), visible.isfinite().float())
     loss += ((verdicts[:, [v.YAW, v.PITCH]] - pose.nan_to_num()).abs() * pose.isfinite()).mean() / 7
     showing = openness.isfinite() & (visible[:, [lm.RIGHT_EYE, lm.LEFT_EYE, lm.MOUTH_CENTER]] != 0)
-    loss += 9 * ((verdicts[:, v.OPENNESS] - openness.nan_to_num()).abs() * showing).mean()
+    weights = showing * torch.where(openness < _SHUT, torch.tensor((blinks, blinks, 1.0)), 1.0)
+    loss += 9 * ((verdicts[:, v.OPENNESS] - openness.nan_to_num()).abs() * weights).mean()
     if "modes" in shape:
         regression, modes = (torch.from_numpy(shape[name]).float() for name in ("regression", "modes"))
         known = torch.cat((verdicts[:, v.POINTS], verdicts[:, v.OPENNESS]), dim=1).detach()
@@ -96,13 +106,13 @@ def _describing_loss(verdicts: Tensor, targets: Targets, shape: Weights) -> Tens
     return loss
 
 
-def _loss(verdicts: Tensor, targets: Targets, shape: Weights) -> Tensor:
+def _loss(verdicts: Tensor, targets: Targets, shape: Weights, blinks: float) -> Tensor:
     faces, blends, others = verdicts.split((_FACES + _BOXED, _BLENDS, _OTHERS))
     finding = (
         softplus(-faces[:, v.FACE]).sum() + softplus(others[:, v.FACE]).sum() + 0.3 * softplus(-blends[:, v.FACE]).sum()
     )
     blending = softplus(faces[:, v.BLENDED]).sum() + softplus(-blends[:, v.BLENDED]).sum()
-    return (4 * finding + 1.5 * blending) / len(verdicts) + _describing_loss(faces[:_FACES], targets, shape)
+    return (4 * finding + 1.5 * blending) / len(verdicts) + _describing_loss(faces[:_FACES], targets, shape, blinks)
 
 
 def draw_faces(augmenter: Augmenter, count: int, shares: tuple[float, ...]) -> tuple[Array, Targets]:
@@ -203,7 +213,7 @@ def _fit(context: Context, design: Design) -> Weights:
             )
             verdicts = network(torch.from_numpy(np.concatenate(views)))
             wanted = Targets(*(labels[order[step]] for labels in targets))
-            optimiser.step(_loss(verdicts, wanted, context.fitted["shape"]), share)
+            optimiser.step(_loss(verdicts, wanted, context.fitted["shape"], design.blinks), share)
     return weights_of(network)
 
 

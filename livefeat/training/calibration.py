@@ -21,10 +21,12 @@ from livefeat.vision.model.prior import TransformPrior
 from livefeat.vision.model.thresholds import LogisticRegression, Signs, Thresholds
 from livefeat.vision.model.topology import LandmarkModel
 
-GIVEN_UP, LOST = 0.015, 0.005
-"""The shares of faces that may be dropped at a first look, and in a tracked frame."""
+GIVEN_UP = 0.015
+"""The share of roughly placed faces that may be dropped at a first look."""
 GHOSTS = 0.002
-"""The share of wholly covered faces of which the quick network may be sure."""
+"""The share of wholly covered faces that either network may keep."""
+DOUBLED = 0.06
+"""The share of clean faces that the quick network may hand on as possible double exposures."""
 FALSE_BLENDS = {"blended": 0.002, "unblended": 0.03}
 UNNOTICED_CHANGES = 0.001
 FALSE_MATCHES = {"same_person": 2e-4, "same_place": 0.01, "same_enrollment": 0.01, "stranger": 0.3}
@@ -89,8 +91,9 @@ def _appearance_bars(model: Model, augmenter: Augmenter, count: int) -> dict[str
     changes = [view_difference(first, second) / 40 for first, second in pairwise(levelled)]
     return {
         "hopeless": np.quantile(proposed[:, v.FACE], GIVEN_UP),
-        "kept": (kept := np.quantile(verdicts[:, v.FACE], LOST)),
-        "sure": max(np.quantile(judged(model.quick, covered)[:, v.FACE], 1 - GHOSTS), kept),
+        "kept": (kept := np.quantile(judged(model.careful, covered)[:, v.FACE], 1 - GHOSTS)),
+        "sure": max(np.quantile(judged(model.quick, covered)[:, v.FACE], 1 - GHOSTS / 2), kept),
+        "doubled": np.quantile(judged(model.quick, tracked)[:, v.BLENDED], 1 - DOUBLED),
         "changed": np.quantile(changes, UNNOTICED_CHANGES),
     } | {name: np.quantile(verdicts[:, v.BLENDED], 1 - rate) for name, rate in FALSE_BLENDS.items()}
 

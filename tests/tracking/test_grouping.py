@@ -47,7 +47,7 @@ def test_in_doubt_two_tracks_stay_apart_and_are_named_as_lookalikes(bars):
     people = People(bars)
     show(people, FACES[0], 0, 5)
     show(people, like(0, (bars.same_place + bars.same_person) / 2), 100, 105)
-    assert people.regroup() == ({1: 1, 2: 2}, [(1, 2)])
+    assert people.regroup()[:2] == ({1: 1, 2: 2}, [(1, 2)])
 
 
 def test_the_same_place_speaks_for_the_same_person_but_cannot_overrule_a_clear_view(bars):
@@ -75,7 +75,7 @@ def test_a_hundred_people_in_a_thousand_noisy_tracks_are_each_one(bars):
 
 
 def test_nobody_is_grouped_into_nobody(bars):
-    assert People(bars).regroup() == ({}, [])
+    assert People(bars).regroup() == ({}, [], set())
 
 
 def test_strangers_among_photos():

@@ -190,17 +190,18 @@ def test_someone_else_in_the_same_place_gets_a_new_id(portraits, gap):
 
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("length", [8, 15, 30])
-def test_a_cross_fade_hands_no_id_on_and_its_middle_is_marked(portraits, order, length):
+def test_a_cross_fade_hands_no_id_on_and_its_middle_gives_no_crop(portraits, order, length):
     first, second = (scene((picture, 200, 100)) for picture, _ in portraits[::order])
     shares = np.r_[[0] * 12, np.linspace(0, 1, length + 2), [1] * 12]
-    results = follow(cv2.addWeighted(first, 1 - share, second, share, 0) for share in shares)
-    clean = {
-        (face.id, round(3 * s - 0.5))
-        for faces, s in zip(results, shares, strict=True)
-        for face in faces
-        if not face.blended
-    }
-    assert {(number, min(third, 2)) for number, third in clean} == {(1, 0), (2, 2)}
+    tracker = livefeat.Tracker()
+    results = [tracker.update(cv2.addWeighted(first, 1 - s, second, s, 0), n / RATE) for n, s in enumerate(shares)]
+    people, _, dissolved = tracker.regroup()
+    clean = [
+        (face, shares[n]) for n, faces in enumerate(results) for face in faces if not (face.blended or n in dissolved)
+    ]
+    thirds = {(people[face.track], min(int(3 * share), 2)) for face, share in clean}
+    assert sorted(third for _, third in thirds) == [0, 2]
+    assert len({person for person, _ in thirds}) == 2
 
 
 @pytest.mark.parametrize("seconds", [5, 60, 3600])

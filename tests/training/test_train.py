@@ -32,7 +32,8 @@ def folder(tmp_path, sample_frames, sample_truth):
     rng = np.random.default_rng(0)
     for number in range(6):
         blotches = rng.integers(0, 256, (10 + 8 * number,) * 2, np.uint8)
-        cv2.imwrite(str(tmp_path / "scenes" / f"{number}.png"), cv2.resize(blotches, (200, 160)))
+        scene = sample_frames[170 + 4 * number] if number % 2 else blotches  # the face is hidden in these frames
+        cv2.imwrite(str(tmp_path / "scenes" / f"{number}.png"), cv2.resize(scene, (200, 160)))
     return tmp_path
 
 
@@ -40,7 +41,10 @@ def test_a_tiny_model_finds_its_face_and_a_stage_can_be_redone_alone(folder, sam
     result = train(folder)
     assert result.returncode == 0, result.stderr
     assert "careful: 100%" in result.stderr
-    face, truth = livefeat.detect(sample_frames[31], model=folder / "tiny.npz")[0], sample_truth.faces(31)[0]
+    face, truth = (
+        livefeat.detect(sample_frames[31], model=folder / "tiny.npz", min_face=48)[0],
+        sample_truth.faces(31)[0],
+    )
     assert np.linalg.norm(face.points - truth.points, axis=1).mean() < 0.1 * truth.size
 
     def stamps():
@@ -72,7 +76,8 @@ def test_the_exported_networks_are_the_trained_ones():
     for network, pictures in ((AppearanceNetwork(QUICK, np.zeros((12, 2))), views), (RankerNetwork(), levels)):
         for parameter in network.parameters():
             parameter.data += 0.03 * torch.randn_like(parameter)
-        network(pictures)
+        for _ in range(40):  # for the statistics of batch normalisation
+            network(pictures)
         expected, inputs = network.eval()(pictures).detach().numpy(), pictures.numpy()
         network.trunk.fold()
         graph = export(network, {"input": inputs[:1]})

@@ -12,6 +12,7 @@ from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import POINT_COUNT, Array
 from livefeat.vision.model import verdict as v
 from livefeat.vision.model.parts import Model
+from livefeat.vision.model.thresholds import Thresholds
 from livefeat.vision.picture import Picture, grey_view
 
 _PASSES = 3
@@ -19,6 +20,8 @@ _SETTLED, _SETTLED_FINELY = 0.15, 0.1
 """A registration that moves less than this, in face-space units, needs no further pass."""
 _NEAR = 0.45
 _LEAST_VISIBLE = 2
+_TURNED, _SURE_OF_A_POINT = 40, 1.5
+"""Degrees of yaw, and log odds."""
 
 
 @dataclass(slots=True)
@@ -50,7 +53,7 @@ def take_views(picture: Picture, viewpoints: list[Similarity]) -> tuple[Array, A
 def fit_new_faces(model: Model, picture: Picture, viewpoints: dict[int, Similarity]) -> dict[int, Fit]:
     """Fit hypotheses with the careful network and the fine detectors. Those that show no face are left out."""
     viewpoints = _approach(model, picture, viewpoints)
-    return _iterate(model, picture, viewpoints, model.careful, model.thresholds.kept, fine=True)
+    return _iterate(model, picture, viewpoints, model.careful, 0.0, fine=True)
 
 
 def _approach(model: Model, picture: Picture, viewpoints: dict[int, Similarity]) -> dict[int, Similarity]:
@@ -64,7 +67,7 @@ def _approach(model: Model, picture: Picture, viewpoints: dict[int, Similarity])
         far = {}
         for (key, viewpoint), move, odds in zip(viewpoints.items(), moves, verdicts[:, v.FACE].tolist(), strict=True):
             if odds > model.thresholds.hopeless:
-                (far if move.size() > _NEAR or odds < model.thresholds.kept else near)[key] = viewpoint.after(move)
+                (far if move.size() > _NEAR or odds < 0 else near)[key] = viewpoint.after(move)
         viewpoints = far
     return near
 
@@ -74,13 +77,18 @@ def fit_tracked_faces(model: Model, picture: Picture, viewpoints: dict[int, Simi
 
     def judge(views: Array) -> Array:
         verdicts = model.quick(views)
-        signs = enumerate(verdicts[:, v.FACE : v.BLENDED + 1].tolist())
-        if doubtful := [row for row, (face, blended) in signs if face < limits.sure or blended > limits.unblended]:
+        outputs = verdicts[:, : v.VISIBLE.stop].tolist()
+        if doubtful := [row for row, each in enumerate(outputs) if _is_doubtful(each, model.thresholds)]:
             verdicts[doubtful] = model.careful(views[doubtful])
         return verdicts
 
-    limits = model.thresholds
-    return _iterate(model, picture, viewpoints, judge, limits.kept, fine=False)
+    return _iterate(model, picture, viewpoints, judge, model.thresholds.kept, fine=False)
+
+
+def _is_doubtful(outputs: list[float], limits: Thresholds) -> bool:
+    """Whether the quick network is unsure of the face, of a double exposure, or of what covers a frontal face."""
+    unsure_of_cover = abs(outputs[v.YAW]) < _TURNED and min(map(abs, outputs[v.VISIBLE])) < _SURE_OF_A_POINT
+    return outputs[v.FACE] < limits.sure or outputs[v.BLENDED] > limits.doubled or unsure_of_cover
 
 
 def _iterate(

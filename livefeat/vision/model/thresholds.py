@@ -22,6 +22,8 @@ class Thresholds:
     """The acceptance from which a face starts a track anywhere else."""
     sure: float
     """The quick network's log odds over which the careful one is not asked."""
+    doubled: float
+    """Its log odds of a double exposure over which the careful one is asked all the same."""
     kept: float
     """The careful network's log odds under which a tracked face is lost."""
     blended: float
