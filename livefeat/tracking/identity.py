@@ -4,7 +4,7 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from livefeat.tracking.people import CLEAR, Sightings, cosine
+from livefeat.tracking.people import Sightings, cosine
 from livefeat.vision import landmarks as lm
 from livefeat.vision.face_space import view_contrast, view_difference
 from livefeat.vision.fit.fitting import Fit
@@ -16,6 +16,8 @@ _DESCRIBED_EVERY = 0.2
 """Seconds between the descriptors of a face that keeps changing. The time grows with their weight, up to five times."""
 _LONGEST_DISSOLVE, _LEAST_REACH = 60, 2
 """Frames."""
+_SHARP = 0.75
+"""The clarity from which two single views can be told apart."""
 _ROUGH = 0.05
 """The expected error of the points, in face units, at which a view is too dim or blurred to weigh fully."""
 _SAME_POSE = 12
@@ -90,7 +92,7 @@ class Identity:
             likeness = max(likeness, cosine(descriptor, self._model.descriptor(self._last.view[None])[0]))
         if not self._is_interrupted(fit) or _is_covered(fit) or _is_covered(self._last):
             return likeness > limits.stranger and not self._someone_else(fit, descriptor)
-        return likeness > (limits.same_person if min(clarity(fit), clarity(self._last)) >= CLEAR else limits.same_place)
+        return likeness > (limits.same_person if min(clarity(fit), clarity(self._last)) >= _SHARP else limits.same_place)
 
     def learn(self, fit: Fit, descriptor: Array | None, time: float) -> None:
         sightings = self.sightings
@@ -136,6 +138,6 @@ class Identity:
         """The newest clear reference in this pose that shows another person, as one before an unseen dissolve does."""
         for each in reversed(self._references):
             unlike = max(cosine(descriptor, each.descriptor), cosine(descriptor, each.total)) < self._limits.same_place
-            if unlike and _are_comparable(fit, each.fit) and min(clarity(fit), clarity(each.fit)) >= CLEAR:
+            if unlike and _are_comparable(fit, each.fit) and min(clarity(fit), clarity(each.fit)) >= _SHARP:
                 return each
         return None
