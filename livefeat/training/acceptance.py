@@ -27,7 +27,7 @@ FALSE_FACES = {"photo_face": 0.08, "video_face": 0.01}
 """Allowed in a million pixels."""
 SCREENED_OUT = 0.015
 """The share of acceptable faces that may fail to get triplets."""
-_HIGHEST = {"screened": -1.0, "photo_face": 1.5, "video_face": 3.5}
+_HIGHEST = {"screened": 0.0, "photo_face": 1.5, "video_face": 3.5}
 """With a few dozen training faces the rates cannot be measured, and would set bars that no face clears."""
 _MIN_FACE, _STICKER = 12, 104
 

@@ -8,7 +8,7 @@ from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import POINT_NAMES, Array, face_unit
 
 State = Literal["acquired", "tracked", "reacquired"]
-SHUT_BELOW = 0.15
+SHUT_BELOW = 0.12
 """The eye openness under which the eyes count as shut."""
 
 

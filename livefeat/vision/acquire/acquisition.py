@@ -145,7 +145,6 @@ def _signs(place: Place, feature_odds: float, hypothesis: Hypothesis, fit: Fit) 
         face_odds=fit.outputs[v.FACE],
         visible_share=sum(fit.visible) / len(fit.visible),
         log_error=sum(fit.outputs[v.LOG_ERROR]) / len(fit.visible),
-        unsettled=fit.viewpoint.inverse().after(fit.registration).size(),
         upright=fit.registration.factor.real / abs(fit.registration.factor),
     )
 

@@ -51,8 +51,6 @@ class Signs(NamedTuple):
     face_odds: float
     visible_share: float
     log_error: float
-    unsettled: float
-    """How far the last pass still moved the registration."""
     upright: float
     """The cosine of the roll."""
 
