@@ -92,7 +92,9 @@ class Identity:
             likeness = max(likeness, cosine(descriptor, self._model.descriptor(self._last.view[None])[0]))
         if not self._is_interrupted(fit) or _is_covered(fit) or _is_covered(self._last):
             return likeness > limits.stranger and not self._someone_else(fit, descriptor)
-        return likeness > (limits.same_person if min(clarity(fit), clarity(self._last)) >= _SHARP else limits.same_place)
+        return likeness > (
+            limits.same_person if min(clarity(fit), clarity(self._last)) >= _SHARP else limits.same_place
+        )
 
     def learn(self, fit: Fit, descriptor: Array | None, time: float) -> None:
         sightings = self.sightings
@@ -132,7 +134,8 @@ class Identity:
 
     def _is_interrupted(self, fit: Fit) -> bool:
         """Whether this view follows a double exposure, or differs from the last as much as another person's would."""
-        return self.blended or view_difference(fit.view, self._last.view) > self._limits.changed * self._contrast
+        # Two people in one studio differ by less than the photos that `changed` was fitted on.
+        return self.blended or view_difference(fit.view, self._last.view) > 0.7 * self._limits.changed * self._contrast
 
     def _someone_else(self, fit: Fit, descriptor: Array) -> _Reference | None:
         """The newest clear reference in this pose that shows another person, as one before an unseen dissolve does."""

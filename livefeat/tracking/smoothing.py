@@ -2,9 +2,9 @@
 
 from math import exp
 
-_RESTING_RATE = 2.0
+_RESTING_RATE = 1.2
 """Per second: how fast the points follow a face at rest."""
-_CATCHING_UP = 120.0
+_CATCHING_UP = 60.0
 """What is added to that rate when a point is behind by its expected error."""
 _TOGETHER = 3.0
 

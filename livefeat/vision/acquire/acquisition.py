@@ -13,19 +13,23 @@ from livefeat.vision.acquire.triplets import Hypothesis, propose
 from livefeat.vision.face import Origin
 from livefeat.vision.face_space import PLACE
 from livefeat.vision.fit.fitting import Fit, fit_new_faces
-from livefeat.vision.geometry import Similarity, to_points
-from livefeat.vision.landmarks import Array, default_min_face
+from livefeat.vision.geometry import Similarity, to_complex, to_points
+from livefeat.vision.landmarks import LEFT_EYE, MOUTH_CENTER, RIGHT_EYE, Array, default_min_face
 from livefeat.vision.model import verdict as v
 from livefeat.vision.model.parts import Model
 from livefeat.vision.model.thresholds import Signs
 from livefeat.vision.picture import Box, Picture, Pyramid
 
 _BATCH = 16
-"""Places that go through the steps together. A batch without a face ends the search, which bounds it on clutter."""
+"""Places that go through the steps together. A full batch without a face ends the search of clutter."""
 _LEAST_SHARE = 0.7
 """A face is reported down to this share of the smallest size that was asked for."""
 _GREATEST_PRIOR = 2.0
-_NEARLY_UPRIGHT = 0.3
+_STRONG = 3.5
+"""A place's log odds."""
+_CLOSE_UP = 1 / 9
+"""A face unit, as a share of the picture's shorter side."""
+_NEARLY_UPRIGHT, _UPRIGHT_TRIPLET = 0.3, [RIGHT_EYE, LEFT_EYE, MOUTH_CENTER]
 _SAME_PLACE = 0.6
 """Two faces' centres are at least this many units apart."""
 
@@ -63,16 +67,18 @@ def acquire(
     """
     pyramid = Pyramid.of(picture, area.box, area.smallest / PLACE.unit)
     peaks = rank_places(model, picture, pyramid, area, least_place)
-    taken, found, waiting = list(known), list[Acquired](), iter(peaks)
-    while len(found) < limit and (places := list(islice(_unexplained(waiting, taken), _BATCH))):
+    taken, found, waiting = list(known), list[Acquired](), _unexplained(model, picture, peaks, known)
+    while len(found) < limit and waiting:
+        places, waiting = _next_batch(waiting)
         count = len(found)
         for face in sorted(_try_places(model, picture, pyramid, places, peaks), key=lambda face: -face.acceptance):
             large_enough = abs(face.fit.registration.factor) > _LEAST_SHARE * area.smallest
             if large_enough and face.acceptance > least_face and stands_alone(face.fit.registration, taken):
                 taken.append(face.fit.registration)
                 found.append(face)
-        if len(found) == count:
+        if len(found) == count and len(places) == _BATCH:
             break
+        waiting = _unexplained(model, picture, waiting, taken[len(known) + count :])
     return sorted(found, key=lambda face: -face.acceptance)[:limit]
 
 
@@ -101,15 +107,31 @@ def stands_alone(registration: Similarity, others: Iterable[Similarity]) -> bool
     return not any(_overlap(registration.centre, abs(registration.factor), other) for other in others)
 
 
-def _unexplained(places: Iterable[Place], faces: Sequence[Similarity]) -> Iterable[Place]:
-    """Those that are neither a known face, nor a better place again at the next octave."""
-    kept: list[Place] = []
+def _unexplained(model: Model, picture: Picture, places: list[Place], faces: Sequence[Similarity]) -> list[Place]:
+    """Those that these faces are not. A face's own parts make weak peaks, so a place on it must be a strong one.
+
+    Beside a close-up, where other faces are rare, a place must clear a video's bar.
+    """
+    for face in faces:
+        unit = abs(face.factor)
+        least = model.thresholds.video_place if unit > _CLOSE_UP * min(picture.width, picture.height) else -math.inf
+        places = [
+            place
+            for place in places
+            if place.log_odds > (_STRONG if abs(place.centre - face.centre) < 1.3 * unit else least)
+            and not _overlap(place.centre, place.unit, face)
+        ]
+    return places
+
+
+def _next_batch(places: list[Place]) -> tuple[list[Place], list[Place]]:
+    """The best places that lie apart and are about as good, and those that wait for what these turn out to be."""
+    batch, rest = list[Place](), list[Place]()
     for place in places:
-        _, centre, unit = place
-        repeated = any(abs(centre - p.centre) < _SAME_PLACE * unit and 0.6 < unit / p.unit < 1.7 for p in kept)
-        if not repeated and not any(_overlap(centre, unit, face) for face in faces):
-            kept.append(place)
-            yield place
+        late = len(batch) == _BATCH or place.log_odds < _STRONG <= places[0].log_odds
+        crowded = late or any(abs(place.centre - other.centre) < 1.3 * max(place.unit, other.unit) for other in batch)
+        (rest if crowded else batch).append(place)
+    return batch, rest
 
 
 def _try_places(
@@ -125,10 +147,14 @@ def _try_places(
         return []
     detections = Detections.of(outputs[promising])
     hypotheses = {promising[row]: hypothesis for row, hypothesis in propose(model, detections).items()}
-    fits = fit_new_faces(model, picture, {i: frames[i].after(each.registration) for i, each in hypotheses.items()})
-    # Where the features mislead, as on a dark profile, the likeliest pose is the place itself: an upright face.
+    fits = fit_new_faces(
+        model, picture, pyramid, {i: frames[i].after(each.registration) for i, each in hypotheses.items()}
+    )
+    # Where the features mislead, as on a dark profile, the place's own upright triplet is the next best.
     misled = [i for i, each in hypotheses.items() if i not in fits and each.registration.size() > _NEARLY_UPRIGHT]
-    fits |= fit_new_faces(model, picture, {i: frames[i] for i in misled})
+    fits |= fit_new_faces(model, picture, pyramid, {i: frames[i] for i in misled})
+    for i in misled:
+        hypotheses[i] = hypotheses[i]._replace(triplet=to_complex(model.topology.mean(0.0)[_UPRIGHT_TRIPLET]))
     found = []
     for i, fit in fits.items():
         evidence = _signs(places[i], float(outputs[i, 0]), hypotheses[i], fit)

@@ -13,14 +13,14 @@ from livefeat.vision.landmarks import POINT_COUNT, Array
 from livefeat.vision.model import verdict as v
 from livefeat.vision.model.parts import Model
 from livefeat.vision.model.thresholds import Thresholds
-from livefeat.vision.picture import Picture, grey_view
+from livefeat.vision.picture import Picture, Pyramid, grey_view
 
 _PASSES = 3
-_SETTLED, _SETTLED_FINELY = 0.15, 0.1
+_SETTLED, _SETTLED_FINELY = 0.2, 0.08
 """A registration that moves less than this, in face-space units, needs no further pass."""
 _NEAR = 0.45
 _LEAST_VISIBLE = 2
-_TURNED, _SURE_OF_A_POINT = 40, 1.5
+_TURNED, _SURE_OF_A_POINT = 40, 0.8
 """Degrees of yaw, and log odds."""
 
 
@@ -50,19 +50,22 @@ def take_views(picture: Picture, viewpoints: list[Similarity]) -> tuple[Array, A
     return fine, halved.reshape(-1, APPEARANCE.side, APPEARANCE.side)
 
 
-def fit_new_faces(model: Model, picture: Picture, viewpoints: dict[int, Similarity]) -> dict[int, Fit]:
+def fit_new_faces(
+    model: Model, picture: Picture, pyramid: Pyramid, viewpoints: dict[int, Similarity]
+) -> dict[int, Fit]:
     """Fit hypotheses with the careful network and the fine detectors. Those that show no face are left out."""
-    viewpoints = _approach(model, picture, viewpoints)
+    viewpoints = _approach(model, pyramid, viewpoints)
     return _iterate(model, picture, viewpoints, model.careful, 0.0, fine=True)
 
 
-def _approach(model: Model, picture: Picture, viewpoints: dict[int, Similarity]) -> dict[int, Similarity]:
+def _approach(model: Model, pyramid: Pyramid, viewpoints: dict[int, Similarity]) -> dict[int, Similarity]:
     """Register roughly, by the network alone: a hypothesis is too far off for the detectors to be worth their time."""
     near = {}
     for _ in range(_PASSES):
         if not viewpoints:
             break
-        verdicts = model.careful(take_views(picture, list(viewpoints.values()))[1])
+        maps, side = [APPEARANCE.to_frame(viewpoint).rows() for viewpoint in viewpoints.values()], APPEARANCE.side
+        verdicts = model.careful(np.array([pyramid.sample(rows, side, side, longest_step=1.4) for rows in maps]))
         moves = model.topology.similarities(verdicts[:, v.POINTS].reshape(-1, POINT_COUNT, 2), verdicts[:, v.YAW])
         far = {}
         for (key, viewpoint), move, odds in zip(viewpoints.items(), moves, verdicts[:, v.FACE].tolist(), strict=True):
