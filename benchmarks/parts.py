@@ -1,6 +1,7 @@
 """What each part of the method contributes: the detectors alone, the pruning, and each part taken away."""
 
 import argparse
+from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -13,8 +14,10 @@ import results
 from data import TestData
 
 from livefeat.evaluation.score import written
-from livefeat.evaluation.system import Livefeat
+from livefeat.evaluation.system import Livefeat, nearest
 from livefeat.model_file import load_model
+from livefeat.tracking.people import describe
+from livefeat.tracking.tracker import detect
 from livefeat.vision.acquire import triplets
 from livefeat.vision.acquire.acquisition import Area, rank_places
 from livefeat.vision.acquire.candidates import MAP_SIDE, MAP_UNIT, Detections, find_candidates
@@ -74,6 +77,18 @@ def pruned_share(model, detections):
     return 1 - kept[well_posed].mean()
 
 
+def false_join_rows(model, photos):
+    """Every pair of photos within a group shows two people."""
+    groups = defaultdict(list)
+    for _, image, (row,) in photos:
+        if face := nearest(detect(image), photos.labels.points[row])[0]:
+            groups[photos.labels.columns["group"][row]].append(describe(ArrayPicture(image), face))
+    for group, descriptors in sorted(groups.items()):
+        cosines = (np.array(descriptors) @ np.array(descriptors).T)[np.triu_indices(len(descriptors), 1)]
+        over = (int((cosines > bar).sum()) for bar in (model.thresholds.same_person, model.thresholds.same_enrollment))
+        yield group, len(cosines), *over, f"{cosines.mean():.2f}"
+
+
 def upright_hypotheses(model, detections):
     """Each place as it is. The support stays, so that only the registration is taken away."""
     return {
@@ -126,6 +141,8 @@ def main():
     results.report("detectors", header, detector_rows(detections, truths), **options)
     pruning = [("well-posed triplets pruned, %", f"{100 * pruned_share(model, detections):.0f}", "55 to 92")]
     results.report("pruning", ("Confidence regions", "livefeat", "The paper's"), pruning, **options)
+    header = "Group", "Pairs of strangers", "Joined in a recording", "Passed in an enrollment", "Mean cosine"
+    results.report("false joins", header, false_join_rows(model, TestData(args.data).photos("fairface")), **options)
     header = "Variant", *(accuracy.row_name(measure, figure) for measure in FIGURES for figure in FIGURES[measure])
     results.report("ablation", header, ablation_rows(model, args.data), **options)
 

@@ -78,9 +78,11 @@ class ArrayPicture(Picture):
 
 
 def reduce(region: Array, shrink: int) -> Array:
-    """The mean of each square of `shrink` pixels, a power of two that divides the region's sides."""
+    """The mean of each square of `shrink` pixels, which divides the region's sides. Halving has a fast path."""
     while shrink > 1:
-        region, shrink = cv2.resize(region, (region.shape[1] // 2, region.shape[0] // 2)), shrink // 2
+        step = 2 if shrink % 2 == 0 else shrink
+        size = region.shape[1] // step, region.shape[0] // step
+        region, shrink = cv2.resize(region, size, interpolation=cv2.INTER_AREA), shrink // step
     return region
 
 

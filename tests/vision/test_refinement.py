@@ -77,3 +77,11 @@ def test_mirroring_the_landmarks_twice_changes_nothing_and_keeps_the_gaps(sample
     landmarks = livefeat.detect(sample_frames[0])[0].landmarks
     mirrored = landmarks[lm.MIRRORED_LANDMARKS] * (-1, 1)
     assert lm.openness_of(mirrored) == pytest.approx(lm.openness_of(landmarks)[[1, 0, 2]])
+
+
+def test_the_verdict_on_a_mirror_image_mirrors_back_to_about_the_same(sample_frames):
+    (face,), model = livefeat.detect(sample_frames[60]), load_model()
+    views = take_views(as_picture(sample_frames[60]), [face.evidence().viewpoint.after(Similarity(1, 0.1))])[1]
+    direct, back = model.careful(views), v.mirrored(model.careful(views[:, :, ::-1].copy()), model.landmarks.parities)
+    assert abs(direct - back)[0, v.POINTS].max() < 0.06
+    assert np.corrcoef(direct[0, v.MODES], back[0, v.MODES])[0, 1] > 0.5

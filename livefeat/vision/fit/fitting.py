@@ -54,8 +54,13 @@ def fit_new_faces(
     model: Model, picture: Picture, pyramid: Pyramid, viewpoints: dict[int, Similarity]
 ) -> dict[int, Fit]:
     """Fit hypotheses with the careful network and the fine detectors. Those that show no face are left out."""
-    viewpoints = _approach(model, pyramid, viewpoints)
-    return _iterate(model, picture, viewpoints, model.careful, 0.0, fine=True)
+
+    def judge(views: Array) -> Array:
+        """The mean of the verdicts on each view and on its mirror image, whose errors are partly independent."""
+        verdicts = model.careful(np.concatenate((views, views[:, :, ::-1])))
+        return (verdicts[: len(views)] + v.mirrored(verdicts[len(views) :], model.landmarks.parities)) / 2
+
+    return _iterate(model, picture, _approach(model, pyramid, viewpoints), judge, 0.0, fine=True)
 
 
 def _approach(model: Model, pyramid: Pyramid, viewpoints: dict[int, Similarity]) -> dict[int, Similarity]:

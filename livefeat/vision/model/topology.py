@@ -1,11 +1,12 @@
 """The topology model: where the twelve points lie in face space, as a Gaussian that depends on the yaw."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from livefeat.vision.geometry import Similarity, fit_similarity, to_complex, to_points
-from livefeat.vision.landmarks import Array
+from livefeat.vision.landmarks import MIRRORED_LANDMARKS, Array
 
 YAWS = np.linspace(-80, 80, 9)
 """The yaws, in degrees, at which a Gaussian is fitted."""
@@ -62,6 +63,12 @@ class LandmarkModel:
     """(28, 136) on the points' coordinates, the three opennesses and a constant."""
     modes: Array
     """(24, 136) the principal components of what the regression leaves."""
+
+    @cached_property
+    def parities(self) -> Array:
+        """(24,) 1 for a mode that a mirror leaves as it is, and -1 for one that it negates."""
+        modes = self.modes.reshape(len(self.modes), -1, 2)
+        return np.sign((modes * modes[:, MIRRORED_LANDMARKS] * (-1, 1)).sum(axis=(1, 2)))
 
     def landmarks(self, points: Array, openness: Array, coefficients: Array) -> Array:
         """(68, 2) = [points, openness, 1] . regression + coefficients . modes"""
