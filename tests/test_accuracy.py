@@ -14,21 +14,21 @@ from livefeat.evaluation.system import Livefeat
 
 # A measure of benchmarks/accuracy.py: its slice, and the limit of each figure.
 LIMITS = {
-    "crowds": ({"every": 5}, [("boxes found, %", at_least, 31), ("false faces a photo", at_most, 0.08)]),
+    "crowds": ({"every": 5}, [("boxes found, %", at_least, 70), ("false faces a photo", at_most, 0.08)]),
     "poses": (
         {"every": 4},
-        [("boxes found, %", at_least, 73), ("yaw error, degrees", at_most, 7.4), ("turned error", at_most, 0.025)],
+        [("boxes found, %", at_least, 87), ("yaw error, degrees", at_most, 4.3), ("turned error", at_most, 0.025)],
     ),
-    "masks": ({"every": 4}, [("boxes found, %", at_least, 75)]),
-    "rolled": ({"every": 5}, [("found, %", at_least, 25), ("wrong way up, %", at_most, 5)]),
-    "animals": ({"every": 4}, [("with a face, %", at_most, 7)]),
-    "sunglasses": ({"every": 1}, [("reported hidden, %", at_least, 7)]),
-    "glasses": ({"every": 8}, [("eyes visible, %", at_least, 90)]),
-    "outlines": ({"every": 5}, [("boxes found, %", at_least, 95)]),
+    "masks": ({"every": 4}, [("boxes found, %", at_least, 87)]),
+    "rolled": ({"every": 5}, [("found, %", at_least, 90), ("wrong way up, %", at_most, 2.5)]),
+    "animals": ({"every": 4}, [("with a face, %", at_most, 4.6)]),
+    "sunglasses": ({"every": 1}, [("reported hidden, %", at_least, 92)]),
+    "glasses": ({"every": 8}, [("eyes visible, %", at_least, 95)]),
+    "outlines": ({"every": 5}, [("boxes found, %", at_least, 95), ("landmark error", at_most, 0.055)]),
     "bioid": ({"every": 12}, [("found, %", at_least, 96), ("corners", at_most, 0.026)]),
     "fairface": ({"every": 3}, [("found, %", at_least, 95)]),
-    "video": ({"only": "near_profile"}, [("tracked, %", at_least, 98), ("mean error", at_most, 0.039)]),
-    "scenes": ({"only": "cuts_film_*"}, [("boxes found, %", at_least, 82), ("false faces a frame", at_most, 0.04)]),
+    "video": ({"only": "near_profile"}, [("tracked, %", at_least, 98), ("mean error", at_most, 0.036)]),
+    "scenes": ({"only": "cuts_film_*"}, [("boxes found, %", at_least, 94), ("false faces a frame", at_most, 0.04)]),
     "no_face": ({"only": "tree"}, [("frames with a face, %", at_most, 0)]),
     "jitter": ({"only": "studio_a"}, [("jitter", at_most, 0.0005)]),
 }

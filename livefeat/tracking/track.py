@@ -36,7 +36,9 @@ class Track:
         self._velocity = 0.3 * self._velocity + 0.6 * (centre - self.fit.registration.centre) / seconds
         # A new face was placed by other detectors, and the step from those is no motion to be eased.
         if smoothing and self.state == "tracked":
-            self._points = smooth(self._points, fit.points, fit.outputs[v.LOG_ERROR], abs(factor), seconds)
+            self._points = smooth(
+                self._points, fit.points, fit.outputs[v.LOG_ERROR], abs(factor), seconds, time - self.born
+            )
             self._modes = self._modes + (fit.verdict[v.MODES] - self._modes) * -math.expm1(-seconds * _MODES_RATE)
         else:
             self._points, self._modes = fit.points, fit.verdict[v.MODES]

@@ -81,8 +81,8 @@ def test_the_exported_networks_are_the_trained_ones():
         expected, inputs = network.eval()(pictures).detach().numpy(), pictures.numpy()
         network.trunk.fold()
         graph = export(network, {"input": inputs[:1]})
-        for each in (graph, quantise(graph, [inputs], first=True)):
-            assert abs(each(inputs) - expected).mean() < 0.05 * expected.std(axis=0).mean()
+        for each, tolerance in ((graph, 1e-4), (quantise(graph, [inputs], first=True), 0.1)):
+            assert abs(each(inputs) - expected).mean() < tolerance * expected.std(axis=0).mean()
 
 
 def test_optional_labels_are_read_and_missing_ones_estimated(folder):

@@ -31,7 +31,9 @@ _CLOSE_UP = 1 / 9
 """A face unit, as a share of the picture's shorter side."""
 _NEARLY_UPRIGHT, _UPRIGHT_TRIPLET = 0.3, [RIGHT_EYE, LEFT_EYE, MOUTH_CENTER]
 _SAME_PLACE = 0.6
-"""Two faces' centres are at least this many units apart."""
+"""Two faces' centres are at least this many times the sum of their units apart."""
+_EXTENT = 1.3
+"""A face's radius, in units."""
 
 
 class Area(NamedTuple):
@@ -97,29 +99,29 @@ def rank_places(model: Model, picture: Picture, pyramid: Pyramid, area: Area, le
     return sorted((place for place in peaks if place.log_odds > least_odds), key=lambda place: -place.log_odds)
 
 
-def _overlap(centre: complex, unit: float, other: Similarity) -> bool:
-    """Whether two faces cannot both be there. A much smaller one may stand in front of a large one."""
-    smaller, larger = sorted((unit, abs(other.factor)))
-    return abs(centre - other.centre) < _SAME_PLACE * (smaller + larger) and larger < 3 * smaller
-
-
-def stands_alone(registration: Similarity, others: Iterable[Similarity]) -> bool:
-    return not any(_overlap(registration.centre, abs(registration.factor), other) for other in others)
+def stands_alone(face: Similarity, others: Iterable[Similarity]) -> bool:
+    """Whether there is room for a face among others. A much smaller one may stand in front of a large one."""
+    unit = abs(face.factor)
+    return not any(
+        abs(face.centre - centre) < _SAME_PLACE * (unit + abs(factor)) and 1 / 3 < unit / abs(factor) < 3
+        for factor, centre in others
+    )
 
 
 def _unexplained(model: Model, picture: Picture, places: list[Place], faces: Sequence[Similarity]) -> list[Place]:
-    """Those that these faces are not. A face's own parts make weak peaks, so a place on it must be a strong one.
+    """Those that these faces are not. A face's own parts make weak peaks, so one on it must be strong, and of quite
+    another size.
 
     Beside a close-up, where other faces are rare, a place must clear a video's bar.
     """
     for face in faces:
         unit = abs(face.factor)
         least = model.thresholds.video_place if unit > _CLOSE_UP * min(picture.width, picture.height) else -math.inf
+        on_it = [abs(place.centre - face.centre) < _EXTENT * unit for place in places]
         places = [
             place
-            for place in places
-            if place.log_odds > (_STRONG if abs(place.centre - face.centre) < 1.3 * unit else least)
-            and not _overlap(place.centre, place.unit, face)
+            for place, on in zip(places, on_it, strict=True)
+            if (place.log_odds > _STRONG and not 1 / 3 < place.unit / unit < 3 if on else place.log_odds > least)
         ]
     return places
 
@@ -129,7 +131,9 @@ def _next_batch(places: list[Place]) -> tuple[list[Place], list[Place]]:
     batch, rest = list[Place](), list[Place]()
     for place in places:
         late = len(batch) == _BATCH or place.log_odds < _STRONG <= places[0].log_odds
-        crowded = late or any(abs(place.centre - other.centre) < 1.3 * max(place.unit, other.unit) for other in batch)
+        crowded = late or any(
+            abs(place.centre - other.centre) < _EXTENT * max(place.unit, other.unit) for other in batch
+        )
         (rest if crowded else batch).append(place)
     return batch, rest
 
