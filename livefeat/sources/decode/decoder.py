@@ -6,7 +6,16 @@ from itertools import chain, islice
 from pathlib import Path
 
 from livefeat.sources.decode.damage import Damage
-from livefeat.sources.decode.ffmpeg import MAX_PIXELS, STDIN_NAME, Container, av, check_size, open_container, open_stdin
+from livefeat.sources.decode.ffmpeg import (
+    MAX_PIXELS,
+    STDIN_NAME,
+    Container,
+    Graph,
+    av,
+    check_size,
+    open_container,
+    open_stdin,
+)
 from livefeat.sources.decode.orientation import FrameConverter
 from livefeat.sources.decode.seek import KeyframeSeek
 from livefeat.sources.decode.tracks import choose_track
@@ -148,7 +157,7 @@ class Decoder:
 
 def _deinterlace(timed: Iterable[tuple[av.VideoFrame, float]]) -> Iterator[tuple[av.VideoFrame, float]]:
     """One whole frame for each interlaced one. The filter starts at the first of them, and looks one frame ahead."""
-    graph: av.filter.Graph | None = None
+    graph: Graph | None = None
     shape = None
     times: deque[float] = deque()
 
@@ -164,7 +173,7 @@ def _deinterlace(timed: Iterable[tuple[av.VideoFrame, float]]) -> Iterator[tuple
             graph = None
         if graph is None and frame.interlaced_frame and min(frame.width, frame.height) >= 16:
             shape = frame.width, frame.height, frame.format.name
-            graph = av.filter.Graph()
+            graph = Graph()
             source = graph.add_buffer(None, *shape, time_base=frame.time_base)
             graph.link_nodes(source, graph.add("bwdif", "mode=send_frame:deint=interlaced"), graph.add("buffersink"))
             graph.configure()

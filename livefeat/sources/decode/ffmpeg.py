@@ -9,11 +9,12 @@ import cv2  # noqa: F401  With PyAV loaded first, cv2.imshow hangs on Linux.
 
 # isort: split
 import av
+from av.filter import Graph
 
 from livefeat.errors import InputError
 from livefeat.sources.files import check_readable
 
-__all__ = ["MAX_PIXELS", "ONE_THREAD", "Container", "av", "check_size", "open_container", "open_input"]
+__all__ = ["MAX_PIXELS", "ONE_THREAD", "Container", "Graph", "av", "check_size", "open_container", "open_input"]
 
 Container = av.container.InputContainer
 MAX_PIXELS = 8192 * 8192

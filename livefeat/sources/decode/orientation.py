@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer
 
-from livefeat.sources.decode.ffmpeg import av
+from livefeat.sources.decode.ffmpeg import Graph, av
 from livefeat.sources.decode.yuv import planes_of
 from livefeat.sources.views import Orientation, fitted, upright
 from livefeat.vision.picture import Picture
@@ -42,7 +42,7 @@ def _orientation(frame: av.VideoFrame) -> Orientation:
 
 def _without_colour_profile(frame: av.VideoFrame) -> av.VideoFrame:
     """Before release 19, PyAV frees the name of a PNG frame's profile twice once the side data has been listed."""
-    graph = av.filter.Graph()
+    graph = Graph()
     source = graph.add_buffer(None, frame.width, frame.height, frame.format, time_base=Fraction(1))
     graph.link_nodes(source, graph.add("sidedata", "mode=delete:type=ICC_PROFILE"), graph.add("buffersink"))
     graph.configure()

@@ -65,14 +65,14 @@ def fit_new_faces(
 
 def _approach(model: Model, pyramid: Pyramid, viewpoints: dict[int, Similarity]) -> dict[int, Similarity]:
     """Register roughly, by the network alone: a hypothesis is too far off for the detectors to be worth their time."""
-    near = {}
+    near: dict[int, Similarity] = {}
     for _ in range(_PASSES):
         if not viewpoints:
             break
         maps, side = [APPEARANCE.to_frame(viewpoint).rows() for viewpoint in viewpoints.values()], APPEARANCE.side
         verdicts = model.careful(np.array([pyramid.sample(rows, side, side, longest_step=1.4) for rows in maps]))
         moves = model.topology.similarities(verdicts[:, v.POINTS].reshape(-1, POINT_COUNT, 2), verdicts[:, v.YAW])
-        far = {}
+        far: dict[int, Similarity] = {}
         for (key, viewpoint), move, odds in zip(viewpoints.items(), moves, verdicts[:, v.FACE].tolist(), strict=True):
             if odds > model.thresholds.hopeless:
                 (far if move.size() > _NEAR or odds < 0 else near)[key] = viewpoint.after(move)
