@@ -19,7 +19,7 @@ from livefeat.model_file import load_model
 from livefeat.tracking.people import describe
 from livefeat.tracking.tracker import detect
 from livefeat.vision.acquire import triplets
-from livefeat.vision.acquire.acquisition import Area, rank_places
+from livefeat.vision.acquire.acquisition import Area, Search
 from livefeat.vision.acquire.candidates import MAP_SIDE, MAP_UNIT, Detections, find_candidates
 from livefeat.vision.face_space import PLACE
 from livefeat.vision.geometry import Similarity, to_complex
@@ -45,9 +45,8 @@ def detections_at_faces(model, photos):
     for path, points in zip(photos.labels.images, photos.labels.points, strict=True):
         image = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
         pyramid, truth = Pyramid(image), to_complex(points)[LARGE_FEATURES]
-        places = rank_places(
-            model, ArrayPicture(image), pyramid, Area((0, 0, *image.shape[::-1]), 12), model.thresholds.photo_place
-        )
+        search = Search(model, ArrayPicture(image), Area((0, 0, *image.shape[::-1]), 12), 0, 1)
+        places = search.rank(search.levels, model.thresholds.photo_place)
         if place := next((each for each in places if abs(each.centre - truth.mean()) < each.unit), None):
             frame = Similarity(complex(place.unit), place.centre)
             views.append(pyramid.sample(PLACE.to_frame(frame).rows(), PLACE.side, PLACE.side))
@@ -110,7 +109,7 @@ def variants(model):
     unconditioned = np.vstack((0 * model.landmarks.regression[:-1], mean_face))
     return {
         "everything": (model, []),
-        "no triplets": (model, [patch("livefeat.vision.acquire.acquisition.propose", upright_hypotheses)]),
+        "no triplets": (model, [patch("livefeat.vision.acquire.verification.propose", upright_hypotheses)]),
         "no fine detectors": (scaled_trust(model, "detector_gains", 0), []),
         "no topology in refinement": (scaled_trust(model, "topology_gain", 0), []),
         "one frontal Gaussian": (replace(model, topology=one_gaussian), []),

@@ -109,5 +109,6 @@ def _try_out(model: Model) -> None:
         verdict = network(view).reshape(v.LENGTH)
         refine(model, fine, verdict[None], fine=is_fine)
         model.landmarks.landmarks(verdict[v.POINTS], verdict[v.OPENNESS], verdict[v.MODES]).reshape(LANDMARK_COUNT, 2)
-    model.ranker(place[None].astype(np.float32)).reshape(4, 4, 4)
+    for network in (model.ranker, model.scout):
+        network(place[None].astype(np.float32)).reshape(4, 4, 4)
     model.descriptor(view)

@@ -61,6 +61,8 @@ class Identity:
         self._model, self._limits, self.sightings = model, model.thresholds, sightings
         self._blended_frames = int(fit.outputs[v.BLENDED] > self._limits.blended)
         self._last, self._described_at, self._contrast = fit, time, view_contrast(fit.view)
+        self._unrest = 0.0
+        """How much the last view differed from the one before."""
         self._references = deque([_Reference(sightings.first_frame, fit, sightings.total, sightings.total)], maxlen=5)
 
     @property
@@ -104,7 +106,7 @@ class Identity:
             if self._blended_frames > sightings.last_frame - sightings.first_frame:
                 self._note_dissolve(self._blended_frames)
             self._blended_frames = 0
-        self._last = fit
+        self._last, self._unrest = fit, view_difference(fit.view, self._last.view)
         sightings.last_frame += 1
         if descriptor is not None:
             sightings.total, sightings.weight = (
@@ -133,9 +135,15 @@ class Identity:
         return fit.outputs[v.BLENDED] > (self._limits.unblended if self.blended else self._limits.blended)
 
     def _is_interrupted(self, fit: Fit) -> bool:
-        """Whether this view follows a double exposure, or differs from the last as much as another person's would."""
-        # Two people in one studio differ by less than the photos that `changed` was fitted on.
-        return self.blended or view_difference(fit.view, self._last.view) > 0.7 * self._limits.changed * self._contrast
+        """Whether this view follows a double exposure, or differs from the last as much as another person's would.
+
+        Two people in one studio differ by less than the photos that `changed` was fitted on, so less will do where
+        the face was calm.
+        """
+        changed = self._limits.changed * self._contrast
+        return self.blended or view_difference(fit.view, self._last.view) > min(
+            0.7 * changed + self._unrest, 1.3 * changed
+        )
 
     def _someone_else(self, fit: Fit, descriptor: Array) -> _Reference | None:
         """The newest clear reference in this pose that shows another person, as one before an unseen dissolve does."""

@@ -12,13 +12,13 @@ from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array
 from livefeat.vision.picture import Box, Picture
 
-SWEEP_EVERY = 0.4
-"""Seconds between sweeps while faces are followed. With the frames that a sweep takes, that is under half a second."""
+SWEEP_EVERY = 0.45
+"""Seconds between sweeps while faces are followed. With the wait for the next frame, that is about half a second."""
 EMPTY_SWEEP_EVERY = 0.2
 THOROUGH_EVERY = 6.0
 """Seconds between the sweeps that search everywhere, and not only where the picture has changed."""
 _SLICE_SECONDS = 0.045
-"""A sweep has up to three slices, and a frame takes one for each such time since the frame before."""
+"""A thorough sweep has up to three slices, and a frame takes one for each such time since the frame before."""
 _GRID = 40, 30
 _CHANGE = 0.15
 """How much a cell's log brightness must change for it to be searched again."""
@@ -41,16 +41,23 @@ def _clipped(picture: Picture, x0: float, y0: float, x1: float, y1: float) -> Bo
     return box if box[0] < box[2] and box[1] < box[3] else None
 
 
+def _beside(followed: Sequence[Similarity], changed: Array, picture: Picture) -> Array:
+    """The changed cells outside the followed heads, without lone ones: a face changes several cells together."""
+    across, down = picture.width / _GRID[0], picture.height / _GRID[1]
+    for factor, centre in followed:
+        axes = round(1.7 * abs(factor) / across), round(2.2 * abs(factor) / down)
+        cv2.ellipse(changed, (int(centre.real / across), int(centre.imag / down)), axes, 0, 0, 360, 0, -1)
+    return changed * (cv2.boxFilter(changed, -1, (3, 3), normalize=False) >= 3)
+
+
 class SearchScheduler:
-    """Sweeps frames of one size. A sweep is cut into slices, so that no one frame bears its cost."""
+    """Sweeps frames of one size. A thorough sweep is cut into slices, so that no one frame bears its cost."""
 
     def __init__(self, min_face: float) -> None:
         self._min_face = min_face
         self._searched = np.zeros(_GRID[::-1], np.float32)
         """Each cell's log brightness when it was last searched."""
         self._slices: deque[Area] = deque()
-        self.thorough = False
-        """Whether the present sweep is of a new shot, or is the one that searches everywhere."""
         self._time = self._swept = self._thorough = -math.inf
 
     def areas(self, picture: Picture, followed: Sequence[Similarity], time: float, disturbed: bool) -> list[Area]:
@@ -71,27 +78,24 @@ class SearchScheduler:
         much = np.count_nonzero(changed) >= _CUT * changed.size
         if not (due or disturbed or much):
             return
-        self._swept, self.thorough = time, bool(disturbed and much) or time - self._thorough >= THOROUGH_EVERY
-        if time - self._thorough >= THOROUGH_EVERY:
-            self._thorough, (x, y, columns, rows) = time, (0, 0, *_GRID)
+        self._swept = time
+        if everywhere := time - self._thorough >= THOROUGH_EVERY:
+            self._thorough, changed = time, np.ones_like(changed)
         else:
-            x, y, columns, rows = self._changed_region(changed, picture, followed)
-        if columns:
-            self._searched[y : y + rows, x : x + columns] = cells[y : y + rows, x : x + columns]
-            across, down = picture.width / _GRID[0], picture.height / _GRID[1]
-            self._slices += self._sliced(picture, x * across, y * down, (x + columns) * across, (y + rows) * down)
-
-    @staticmethod
-    def _changed_region(changed: Array, picture: Picture, followed: Sequence[Similarity]) -> Sequence[int]:
-        """The cells, as xywh, that hold every change outside the followed heads."""
+            changed = _beside(followed, changed, picture)
+        x, y, columns, rows = cv2.boundingRect(changed)
+        if not columns:
+            return
+        self._searched[y : y + rows, x : x + columns] = cells[y : y + rows, x : x + columns]
         across, down = picture.width / _GRID[0], picture.height / _GRID[1]
-        for factor, centre in followed:
-            axes = round(1.7 * abs(factor) / across), round(2.2 * abs(factor) / down)
-            cv2.ellipse(changed, (int(centre.real / across), int(centre.imag / down)), axes, 0, 0, 360, 0, -1)
-        # A face changes several cells together; noise changes lone ones.
-        return cv2.boundingRect(changed * (cv2.boxFilter(changed, -1, (3, 3), normalize=False) >= 3))
+        x0, y0, x1, y1 = x * across, y * down, (x + columns) * across, (y + rows) * down
+        pad = 2 * _MARGIN * self._min_face
+        if everywhere or (much and (disturbed or not due)):
+            self._slices += self._thorough_sweep(picture, x0, y0, x1, y1)
+        elif box := _clipped(picture, x0 - pad, y0 - pad, x1 + pad, y1 + pad):
+            self._slices.append(Area(box, self._min_face, scouted=2, changed=changed))
 
-    def _sliced(self, picture: Picture, x0: float, y0: float, x1: float, y1: float) -> list[Area]:
+    def _thorough_sweep(self, picture: Picture, x0: float, y0: float, x1: float, y1: float) -> list[Area]:
         """The larger octaves; then the smallest, which is three quarters of the work, in two halves if it is wide."""
         small, pad, middle = self._min_face, _MARGIN * self._min_face, (x0 + x1) / 2
         spans = [(x0, middle), (middle, x1)] if x1 - x0 > 25 * small else [(x0, x1)]

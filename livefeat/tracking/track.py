@@ -8,6 +8,7 @@ from livefeat.tracking.people import Sightings
 from livefeat.tracking.smoothing import smooth
 from livefeat.vision.face import Face, Origin, State
 from livefeat.vision.fit.fitting import Fit
+from livefeat.vision.fit.keyframe import Keyframe, suits_a_keyframe
 from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array
 from livefeat.vision.model import verdict as v
@@ -23,15 +24,17 @@ class Track:
         self._model, self.fit, self.origin, self.sightings = model, fit, origin, sightings
         self.state: State = "acquired"
         self.born = self.seen = time
+        self.keyframe: Keyframe | None = None
         self.identity = Identity(model, sightings, fit, time)
         self._velocity, self._points, self._modes = 0j, fit.points, fit.verdict[v.MODES]
 
-    def expected(self, time: float) -> Similarity:
-        """The last registration, moved on at its velocity."""
+    def viewpoint(self, time: float) -> Similarity:
+        """The last registration, moved on at its velocity. With a keyframe, that which repeats its view."""
         factor, centre = self.fit.registration
-        return Similarity(factor, centre + self._velocity * min(time - self.seen, _LONGEST_EXTRAPOLATION))
+        expected = Similarity(factor, centre + self._velocity * min(time - self.seen, _LONGEST_EXTRAPOLATION))
+        return expected.after(self.keyframe.offset) if self.keyframe else expected
 
-    def advance(self, fit: Fit, descriptor: Array | None, time: float, smoothing: bool) -> None:
+    def advance(self, fit: Fit, descriptor: Array | None, time: float, smoothing: bool, *, refitted: bool) -> None:
         seconds, (factor, centre) = time - self.seen, fit.registration
         self._velocity = 0.3 * self._velocity + 0.6 * (centre - self.fit.registration.centre) / seconds
         # A new face was placed by other detectors, and the step from those is no motion to be eased.
@@ -42,6 +45,8 @@ class Track:
             self._modes = self._modes + (fit.verdict[v.MODES] - self._modes) * -math.expm1(-seconds * _MODES_RATE)
         else:
             self._points, self._modes = fit.points, fit.verdict[v.MODES]
+        if refitted:
+            self.keyframe = Keyframe(fit) if suits_a_keyframe(fit, self.fit) else None
         self.fit, self.seen, self.state = fit, time, "tracked"
         self.identity.learn(fit, descriptor, time)
 

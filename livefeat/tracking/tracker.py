@@ -13,11 +13,12 @@ from livefeat.tracking.identity import clarity
 from livefeat.tracking.people import CLEAR, Grouping, People, Sightings
 from livefeat.tracking.schedule import SearchScheduler, around
 from livefeat.tracking.track import Track
-from livefeat.vision.acquire.acquisition import Area, acquire, stands_alone
+from livefeat.vision.acquire.acquisition import acquire, acquire_in_photo, stands_alone
 from livefeat.vision.face import Face, Origin
-from livefeat.vision.fit.fitting import Fit, fit_tracked_faces
+from livefeat.vision.fit.fitting import Fit, fit_tracked_faces, take_views
 from livefeat.vision.landmarks import Array, default_min_face
 from livefeat.vision.model import verdict as v
+from livefeat.vision.model.parts import Model
 from livefeat.vision.picture import Picture, as_picture
 
 SMALLEST_MIN_FACE = 8
@@ -51,11 +52,8 @@ def detect(
     """
     _check_limits(max_faces, min_face)
     picture, parts = as_picture(image), load_model(model)
-    area = Area(
-        (0, 0, picture.width, picture.height), min_face or default_min_face(picture.width, picture.height, still=True)
-    )
-    limits = parts.thresholds
-    found = acquire(parts, picture, area, least_place=limits.photo_place, least_face=limits.photo_face, limit=max_faces)
+    smallest = min_face or default_min_face(picture.width, picture.height, still=True)
+    found = acquire_in_photo(parts, picture, smallest, max_faces)
     return [
         make_face(
             parts,
@@ -131,17 +129,17 @@ class Tracker:
     def _follow(self, picture: Picture, time: float) -> tuple[list[Track], list[tuple[Fit, Origin]]]:
         """Move the tracks on. Returns those seen clearly for the first time, and faces that took a track's place."""
         tracks = self._followed
-        fits = fit_tracked_faces(self._model, picture, {i: track.expected(time) for i, track in enumerate(tracks)})
+        fits, moved = _fit_tracks(self._model, picture, tracks, time)
         if len(fits) > 1:
             fits = _without_doubles(tracks, fits)
-        due = [i for i, fit in fits.items() if tracks[i].identity.needs_describing(fit, time)]
+        due = [i for i, fit in fits.items() if i not in moved and tracks[i].identity.needs_describing(fit, time)]
         descriptors = dict(zip(due, self._describe([fits[i] for i in due]), strict=True)) if due else {}
 
         self._followed, unsure, replacements = [], [], []
         for i, track in enumerate(tracks):
             if i in fits and (i not in descriptors or track.identity.is_shown_by(fits[i], descriptors[i])):
                 was_unclear = track.sightings.weight < CLEAR
-                track.advance(fits[i], descriptors.get(i), time, self._smooth)
+                track.advance(fits[i], descriptors.get(i), time, self._smooth, refitted=i not in moved)
                 self._followed.append(track)
                 if was_unclear and track.sightings.weight >= CLEAR:
                     unsure.append(track)
@@ -160,8 +158,10 @@ class Tracker:
     def _search(self, picture: Picture, time: float, found: list[tuple[Fit, Origin]], disturbed: bool) -> None:
         """Add to `found`: one lost face a frame in its own place, and then whatever the schedule turns up."""
         limits, known = self._model.thresholds, [track.fit.registration for track in self._followed]
-        areas, thorough = self._scheduler.areas(picture, known, time, disturbed), self._scheduler.thorough
-        searches = [(area, limits.photo_place if thorough else limits.video_place, limits.video_face) for area in areas]
+        areas = self._scheduler.areas(picture, known, time, disturbed)
+        searches = [
+            (area, limits.video_place if area.scouted else limits.photo_place, limits.video_face) for area in areas
+        ]
         if not (searches or self._lost):
             return
         known += [fit.registration for fit, _ in found]
@@ -209,6 +209,23 @@ class Tracker:
         to_face_space = fit.registration.inverse()
         distances = {track.sightings: to_face_space.after(track.fit.registration).size() for track in self._lost}
         return min((track for track in distances if distances[track] < 2), key=distances.__getitem__, default=None)
+
+
+def _fit_tracks(model: Model, picture: Picture, tracks: list[Track], time: float) -> tuple[dict[int, Fit], set[int]]:
+    """The fit of each track that is still there, and which of those have only moved since their keyframe."""
+    if not tracks:
+        return {}, set()
+    viewpoints = [track.viewpoint(time) for track in tracks]
+    fine, views = take_views(picture, viewpoints)
+    fits = {}
+    for i, track in enumerate(tracks):
+        if track.keyframe and (fit := track.keyframe.follow(views[i], viewpoints[i])):
+            fits[i] = fit
+    moved = set(fits)
+    if changed := [i for i in range(len(tracks)) if i not in moved]:
+        taken = (fine[changed], views[changed]) if moved else (fine, views)
+        fits |= fit_tracked_faces(model, picture, {i: viewpoints[i] for i in changed}, taken)
+    return fits, moved
 
 
 def _without_doubles(tracks: list[Track], fits: dict[int, Fit]) -> dict[int, Fit]:

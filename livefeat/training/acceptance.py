@@ -14,13 +14,13 @@ from livefeat.training.augment import Augmenter, Jitter
 from livefeat.training.context import Context
 from livefeat.training.mining import is_clear
 from livefeat.training.tiles import box_registrations
-from livefeat.vision.acquire.acquisition import Area, acquire, rank_places
+from livefeat.vision.acquire.acquisition import Area, Search, acquire
 from livefeat.vision.face_space import FINE
 from livefeat.vision.geometry import Similarity
 from livefeat.vision.landmarks import Array
 from livefeat.vision.model.parts import Model
 from livefeat.vision.model.thresholds import LogisticRegression, Signs
-from livefeat.vision.picture import ArrayPicture, Pyramid
+from livefeat.vision.picture import ArrayPicture
 
 FALSE_PLACES = {"photo_place": 50.0, "video_place": 10.0}
 FALSE_FACES = {"photo_face": 0.08, "video_face": 0.025}
@@ -78,12 +78,17 @@ def calibrate_search(context: Context, model: Model) -> Model:
     The false faces over a bar are counted as the sum of 1 - P(face) over it, which is steadier than their number.
     """
     pictures = list(held_out_pictures(context.augmenter(validation=True, plain=0.5), context.scaled(1000, 20)))
-    megapixels, false_peaks = sum(image.size for image, _ in pictures) / 1e6, [-20.0]
+    megapixels, ranked_peaks, scouted_peaks = sum(image.size for image, _ in pictures) / 1e6, [-20.0], [-20.0]
     for image, faces in pictures:
-        peaks = rank_places(model, ArrayPicture(image), Pyramid(image), _whole(image), -3)
-        false_peaks += [odds for odds, centre, unit in peaks if is_clear(centre, unit, faces)]
-    false_peaks.sort(reverse=True)
-    bars = {name: false_peaks[min(int(rate * megapixels), len(false_peaks) - 1)] for name, rate in FALSE_PLACES.items()}
+        search = Search(model, ArrayPicture(image), _whole(image), 0, 1)
+        for false_peaks, rank in ((ranked_peaks, search.rank), (scouted_peaks, search.scout)):
+            false_peaks += [odds for odds, centre, unit in rank(search.levels, -2) if is_clear(centre, unit, faces)]
+
+    def bar(false_peaks: list[float], rate: float) -> float:
+        return sorted(false_peaks, reverse=True)[min(int(rate * megapixels), len(false_peaks) - 1)]
+
+    bars = {name: bar(ranked_peaks, rate) for name, rate in FALSE_PLACES.items()}
+    bars["scout_bias"] = bars["video_place"] - bar(scouted_peaks, FALSE_PLACES["video_place"])
 
     # Signs of a face and of none, so that there is something to fit however little the search finds.
     rows = [(Signs(*[1.0] * len(Signs._fields)), True), (Signs(*[-1.0] * len(Signs._fields)), False)]

@@ -28,7 +28,7 @@ GHOSTS = 0.002
 DOUBLED = 0.06
 """The share of clean faces that the quick network may hand on as possible double exposures."""
 FALSE_BLENDS = {"blended": 0.002, "unblended": 0.03}
-UNNOTICED_CHANGES = 0.001
+UNNOTICED_CHANGES = 0.002
 FALSE_MATCHES = {"same_person": 2e-4, "same_place": 0.01, "same_enrollment": 0.01, "stranger": 0.3}
 """The share of pairs of strangers over each bar."""
 _SAME_BY_EMBEDDING = 0.45
@@ -67,7 +67,7 @@ def assemble(context: Context) -> Model:
         light_trust=fit_trust(context, light, networks["quick"], tolerance=1.02),
         screening=LogisticRegression(np.zeros(2), 0.0),
         acceptance=LogisticRegression(np.array([sign == "face_odds" for sign in Signs._fields]), 0.0),
-        thresholds=Thresholds(*[-np.inf] * len(fields(Thresholds))),
+        thresholds=replace(Thresholds(*[-np.inf] * len(fields(Thresholds))), scout_bias=0.0),
         **networks,
     )
 

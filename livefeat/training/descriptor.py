@@ -21,7 +21,7 @@ _LAYOUT = (
     Conv(3, 2, 160),
 )
 _FITTED = Jitter(shift=0.035, log_scale=0.04, degrees=3, skew=0.008)
-_BATCH, _ROUNDS, _ROUND_FACES = 192, 12, 48_000
+_BATCH, _ROUNDS, _ROUND_FACES = 192, 20, 48_000
 _TEMPERATURE = 0.07
 
 

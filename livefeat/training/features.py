@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, pixel_shuffle, softplus
 
-from livefeat.training.augment import Augmenter, Jitter, shrink
+from livefeat.training.augment import PROPOSED, RANKED, Augmenter, shrink
 from livefeat.training.context import Context, Weights
 from livefeat.training.layers import Conv, LocalContrast, Optimiser, Trunk, weights_of
 from livefeat.training.mining import Clutter, near_miss
@@ -17,9 +17,8 @@ from livefeat.vision.model.detectors import grid_positions
 
 _LAYOUT = (Conv(4, 2, 32), Conv(3, 2, 48), Conv(3, 1, 48), Conv(3, 1, 48), Conv(3, 1, 64))
 _FILTERS = 48
-_RANKED = Jitter(shift=0.15, log_scale=0.14, degrees=0, skew=0.03)
 _DRAWN_SIDE = round(PLACE.side * FINE.unit / PLACE.unit)
-_FACES, _OTHERS, _ROUNDS, _ROUND_FACES, _USES = 128, 64, 12, 30_000, 3
+_FACES, _OTHERS, _ROUNDS, _ROUND_FACES, _USES = 128, 64, 20, 30_000, 3
 _HIDDEN_WEIGHT = 0.4
 
 
@@ -49,7 +48,9 @@ def draw_places(augmenter: Augmenter, count: int) -> tuple[Array, Array, Array, 
     """Views of faces as the ranker would give them; with their twelve points, which of those show, and the yaw."""
     samples = []
     for row in augmenter.rows(count):
-        sample = augmenter.face(row, augmenter.error(_RANKED, augmenter.roll()), _DRAWN_SIDE, cover=0.18)
+        jitter = RANKED if augmenter.rng.random() < 0.25 + abs(augmenter.faces.pose[row, 0]) / 150 else PROPOSED
+        error = augmenter.error(jitter._replace(degrees=0), augmenter.roll())
+        sample = augmenter.face(row, error, _DRAWN_SIDE, cover=0.18)
         samples.append(sample._replace(picture=shrink(sample.picture, PLACE.side)))
     targets = augmenter.targets(samples)
     return np.array([sample.picture for sample in samples]), targets.points, targets.visible != 0, targets.pose[:, 0]
@@ -82,7 +83,7 @@ def fit_features(context: Context) -> Weights:
         for _, share in context.steps(_USES * count // _FACES, turn / rounds, (turn + 1) / rounds):
             rows = rng.integers(count, size=_FACES)
             batch, wanted = np.concatenate((views[rows], rng.choice(others, _OTHERS))), points[rows]
-            for _ in range(rng.choice(4, p=(0.61, 0.13, 0.13, 0.13))):
+            for _ in range(rng.choice(4, p=(0.76, 0.08, 0.08, 0.08))):
                 batch, wanted = np.rot90(batch, axes=(1, 2)), wanted[..., ::-1] * (1, -1)
             optimiser.step(_loss(network(torch.from_numpy(batch.copy())), wanted, visible[rows], yaw[rows]), share)
     return weights_of(network)

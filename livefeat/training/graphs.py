@@ -9,7 +9,7 @@ from livefeat.training.descriptor import DescriptorNetwork
 from livefeat.training.export import export, quantise
 from livefeat.training.features import FeatureNetwork, draw_places
 from livefeat.training.layers import Trunk, restored
-from livefeat.training.ranker import RankerNetwork
+from livefeat.training.ranker import SCOUT, RankerNetwork
 from livefeat.training.refinement import Refinement
 from livefeat.training.tiles import Tiles
 from livefeat.vision.face_space import FINE, local_contrast
@@ -25,6 +25,7 @@ def fit_graphs(context: Context) -> Weights:
     levels = np.array([local_contrast(tiles.draw(augmenter.rows(10)).picture) for _ in range(48)])[:, None]
     networks: dict[str, tuple[nn.Module, Array, tuple[int, ...]]] = {
         "ranker": (RankerNetwork(), levels, (0, 2, 3)),
+        "scout": (RankerNetwork(SCOUT), levels, (0, 2, 3)),
         "features": (FeatureNetwork(), draw_places(augmenter, 512)[0], (0,)),
         "quick": (AppearanceNetwork(QUICK, mean), views, (0,)),
         "careful": (AppearanceNetwork(CAREFUL, mean), views, (0,)),
@@ -37,7 +38,7 @@ def fit_graphs(context: Context) -> Weights:
         assert isinstance(trunk, Trunk)
         trunk.fold()
         graph = export(network, {"input": examples[:1]}, free_axes)
-        graphs[name] = quantise(graph, np.array_split(examples, 16), first=name == "ranker").graph
+        graphs[name] = quantise(graph, np.array_split(examples, 16), first=examples is levels).graph
     return graphs
 
 

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from livefeat.training.context import Weights
 from livefeat.vision.face_space import NOISE_VARIANCE
 
-_HAS_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+_HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("amx_bf16"))
+"""Without AMX, bfloat16 can be slower than float32."""
 Module = TypeVar("Module", bound=nn.Module)
 
 

@@ -1,4 +1,4 @@
-"""Fits the network that ranks the places of a pyramid level."""
+"""Fits the networks that rank the places of a pyramid level."""
 
 import math
 
@@ -14,16 +14,17 @@ from livefeat.vision.acquire.ranking import CELL, RANKED_UNIT
 from livefeat.vision.face_space import local_contrast
 from livefeat.vision.landmarks import Array
 
-_LAYOUT = (Conv(4, 4, 32), Conv(4, 2, 48), Conv(3, 1, 64), Conv(3, 1, 64), Conv(1, 1, 96))
+RANKER = (Conv(4, 4, 32), Conv(4, 2, 48), Conv(3, 1, 64), Conv(3, 1, 64), Conv(1, 1, 96))
+SCOUT = (Conv(4, 4, 16), Conv(4, 2, 24), Conv(3, 1, 32), Conv(1, 1, 32))
 _BATCH, _ROUNDS, _ROUND_TILES, _USES = 24, 21, 8000, 5
 _CENTRES = (np.arange(TILE // CELL) + 0.5) * CELL - 0.5
 _CELLS = _CENTRES + 1j * _CENTRES[:, None]
 
 
 class RankerNetwork(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, layout: tuple[Conv, ...] = RANKER) -> None:
         super().__init__()
-        self.trunk = Trunk(_LAYOUT)
+        self.trunk = Trunk(layout)
         self.head = nn.Conv2d(self.trunk.width, 4, 1)
         nn.init.zeros_(self.head.weight)
         self.head.bias = nn.Parameter(torch.tensor((-4.0, 0, 0, 0)))
@@ -67,9 +68,9 @@ def _loss(outputs: Tensor, targets: Tensor) -> Tensor:
     return (misses + 0.4 * errors.sum() + 0.4 * errors[:, 2].sum()) / len(odds)
 
 
-def fit_ranker(context: Context) -> Weights:
+def _fit(context: Context, layout: tuple[Conv, ...]) -> Weights:
     augmenter = context.augmenter(plain=0.5)
-    tiles, network, rng = Tiles(augmenter), RankerNetwork(), augmenter.rng
+    tiles, network, rng = Tiles(augmenter), RankerNetwork(layout), augmenter.rng
     optimiser = Optimiser(network, network.trunk)
     rounds, size = context.rounds(_ROUNDS)
     count = max(round(_ROUND_TILES * size), _BATCH)
@@ -86,3 +87,11 @@ def fit_ranker(context: Context) -> Weights:
             inputs, wanted = (torch.cat(column) for column in zip(*outputs, strict=True))
             optimiser.step(_loss(network(inputs), wanted), share)
     return weights_of(network)
+
+
+def fit_ranker(context: Context) -> Weights:
+    return _fit(context, RANKER)
+
+
+def fit_scout(context: Context) -> Weights:
+    return _fit(context, SCOUT)

@@ -17,7 +17,7 @@ from livefeat.training.descriptor import fit_descriptor
 from livefeat.training.features import fit_features
 from livefeat.training.fine import fit_fine, fit_light
 from livefeat.training.graphs import fit_graphs
-from livefeat.training.ranker import fit_ranker
+from livefeat.training.ranker import fit_ranker, fit_scout
 from livefeat.training.shape import fit_shape
 
 
@@ -33,6 +33,7 @@ STAGES = {
     "careful": Stage(fit_careful, ("shape", "ranker")),
     "features": Stage(fit_features, ("shape", "ranker")),
     "quick": Stage(fit_quick, ("shape", "ranker")),
+    "scout": Stage(fit_scout, ("shape",)),
     "fine": Stage(fit_fine, ("shape",)),
     "light": Stage(fit_light, ("shape",)),
 }

@@ -45,6 +45,12 @@ def test_a_change_is_searched_within_half_a_second_and_only_about_itself(rate, a
     assert not covers(searched, 100, 100)
 
 
+def test_a_routine_sweep_is_one_scouted_area_that_knows_what_changed():
+    ((area,),) = filter(None, schedule([picture()] + [picture((500, 300))] * 13)[1:])
+    assert area.scouted == 2
+    assert (area.changed[300 // 16, 500 // 16], area.changed[:, :25].any()) == (1, False)
+
+
 def test_a_followed_face_that_changes_causes_no_search():
     assert not any(schedule([picture((150, 200)), picture((160, 190))] * 20)[1:])
 

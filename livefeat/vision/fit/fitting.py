@@ -1,7 +1,7 @@
 """From a rough registration to the twelve points: warp, judge the appearance, refine, and register again."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,6 +15,9 @@ from livefeat.vision.model.parts import Model
 from livefeat.vision.model.thresholds import Thresholds
 from livefeat.vision.picture import Picture, Pyramid, grey_view
 
+Views = tuple[Array, Array]
+"""The FINE and the APPEARANCE views (n, side, side) through some registrations."""
+
 _PASSES = 3
 _SETTLED, _SETTLED_FINELY = 0.2, 0.08
 """A registration that moves less than this, in face-space units, needs no further pass."""
@@ -24,8 +27,7 @@ _TURNED, _SURE_OF_A_POINT = 40, 0.8
 """Degrees of yaw, and log odds."""
 
 
-@dataclass(slots=True)
-class Fit:
+class Fit(NamedTuple):
     points: list[complex]
     """In the frame."""
     visible: list[bool]
@@ -43,8 +45,7 @@ class Fit:
     """(12, REGION^2)"""
 
 
-def take_views(picture: Picture, viewpoints: list[Similarity]) -> tuple[Array, Array]:
-    """The FINE and the APPEARANCE views (n, side, side) through some registrations."""
+def take_views(picture: Picture, viewpoints: list[Similarity]) -> Views:
     fine = np.array([grey_view(picture, FINE.to_frame(viewpoint), FINE.side) for viewpoint in viewpoints])
     halved = cv2.resize(fine.reshape(-1, FINE.side), (APPEARANCE.side, APPEARANCE.side * len(fine)))
     return fine, halved.reshape(-1, APPEARANCE.side, APPEARANCE.side)
@@ -80,8 +81,10 @@ def _approach(model: Model, pyramid: Pyramid, viewpoints: dict[int, Similarity])
     return near
 
 
-def fit_tracked_faces(model: Model, picture: Picture, viewpoints: dict[int, Similarity]) -> dict[int, Fit]:
-    """Fit faces where they are expected, with the light detectors. Those that are gone are left out."""
+def fit_tracked_faces(
+    model: Model, picture: Picture, viewpoints: dict[int, Similarity], taken: Views
+) -> dict[int, Fit]:
+    """Fit faces with the light detectors, from the views `taken` where they are expected, unless they are gone."""
 
     def judge(views: Array) -> Array:
         verdicts = model.quick(views)
@@ -90,7 +93,7 @@ def fit_tracked_faces(model: Model, picture: Picture, viewpoints: dict[int, Simi
             verdicts[doubtful] = model.careful(views[doubtful])
         return verdicts
 
-    return _iterate(model, picture, viewpoints, judge, model.thresholds.kept, fine=False)
+    return _iterate(model, picture, viewpoints, judge, model.thresholds.kept, fine=False, taken=taken)
 
 
 def _is_doubtful(outputs: list[float], limits: Thresholds) -> bool:
@@ -107,13 +110,14 @@ def _iterate(
     least_odds: float,
     *,
     fine: bool,
+    taken: Views | None = None,
 ) -> dict[int, Fit]:
     """The first paper's loop, on all faces at once: look again at those that refinement moves, until they stay."""
     fits, settled = {}, _SETTLED_FINELY if fine else _SETTLED
     for passes_left in reversed(range(_PASSES)):
         if not viewpoints:
             break
-        fine_views, views = take_views(picture, list(viewpoints.values()))
+        (fine_views, views), taken = taken or take_views(picture, list(viewpoints.values())), None
         verdicts = judge(views)
         solutions, likelihoods = refine(model, fine_views, verdicts, fine=fine)
         moving = {}

@@ -16,6 +16,8 @@ class Model:
     prior: TransformPrior
     ranker: Network
     """Ranks the places of a pyramid level."""
+    scout: Network
+    """A much smaller ranker, for large levels that are unlikely to hold a face."""
     features: Network
     """The detectors of the six large features, with the layers whose feature maps they score."""
     careful: Network

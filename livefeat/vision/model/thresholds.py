@@ -9,9 +9,11 @@ from livefeat.vision.landmarks import Array
 @dataclass
 class Thresholds:
     photo_place: float
-    """The ranker's log odds from which a place is looked at in a photo."""
+    """The ranker's log odds from which a place is looked at in a group photo, or for a lost face."""
     video_place: float
-    """The same in a video, which offers many chances."""
+    """The same in a video, which offers many chances, and beside a close-up."""
+    scout_bias: float
+    """What is added to the scout's log odds, so that it has as many false peaks over that bar as the ranker."""
     screened: float
     """The screening's log odds from which triplets are formed."""
     hopeless: float

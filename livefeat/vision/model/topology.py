@@ -34,10 +34,9 @@ class Topology:
         return fit_similarity(self.mean(yaw), points)
 
     def similarities(self, points: Array, yaw: Array) -> list[Similarity]:
-        """The same for n faces, one by one."""
-        return [
-            Similarity(complex(a, c), complex(x, y)) for (a, _, x), (c, _, y) in self.register(points, yaw).tolist()
-        ]
+        """The same for n faces, one by one, by `registrars`."""
+        solutions = np.einsum("nk,kpc,nc->np", yaw_weights(yaw), self.registrars, points.reshape(len(points), -1))
+        return [Similarity(*each) for each in solutions.view(complex).tolist()]
 
     @property
     def precisions(self) -> Array:
@@ -47,7 +46,7 @@ class Topology:
         motions = to_points(np.stack((ones, 1j * ones, means, 1j * means), axis=1)).reshape(len(YAWS), 4, -1)
         return np.linalg.inv(self.covariances + 100 * motions.swapaxes(1, 2) @ motions)
 
-    @property
+    @cached_property
     def registrars(self) -> Array:
         """(9, 4, 24) `register` as a linear map from the points to the similarity's factor and centre, as x and y."""
         size = self.means[0].size
