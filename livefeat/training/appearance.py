@@ -34,7 +34,7 @@ class Design(NamedTuple):
 QUICK = Design(
     (Conv(4, 2, 16), Conv(3, 2, 32), Conv(3, 2, 64), Conv(3, 1, 64), Conv(3, 2, 96)),
     192,
-    17,
+    22,
     2,
     (0.66, 0.24, 0.1, 0),
     3,

@@ -16,7 +16,7 @@ from livefeat.vision.landmarks import Array
 
 RANKER = (Conv(4, 4, 32), Conv(4, 2, 48), Conv(3, 1, 64), Conv(3, 1, 64), Conv(1, 1, 96))
 SCOUT = (Conv(4, 4, 16), Conv(4, 2, 24), Conv(3, 1, 32), Conv(1, 1, 32))
-_BATCH, _ROUNDS, _ROUND_TILES, _USES = 24, 21, 8000, 5
+_BATCH, _ROUND_TILES, _USES = 24, 8000, 5
 _CENTRES = (np.arange(TILE // CELL) + 0.5) * CELL - 0.5
 _CELLS = _CENTRES + 1j * _CENTRES[:, None]
 
@@ -68,11 +68,11 @@ def _loss(outputs: Tensor, targets: Tensor) -> Tensor:
     return (misses + 0.4 * errors.sum() + 0.4 * errors[:, 2].sum()) / len(odds)
 
 
-def _fit(context: Context, layout: tuple[Conv, ...]) -> Weights:
+def _fit(context: Context, layout: tuple[Conv, ...], whole_rounds: int) -> Weights:
     augmenter = context.augmenter(plain=0.5)
     tiles, network, rng = Tiles(augmenter), RankerNetwork(layout), augmenter.rng
     optimiser = Optimiser(network, network.trunk)
-    rounds, size = context.rounds(_ROUNDS)
+    rounds, size = context.rounds(whole_rounds)
     count = max(round(_ROUND_TILES * size), _BATCH)
     for turn in range(rounds):
         drawn = [tiles.draw(rows) for rows in np.reshape(augmenter.rows(10 * count), (count, -1)).tolist()]
@@ -90,8 +90,8 @@ def _fit(context: Context, layout: tuple[Conv, ...]) -> Weights:
 
 
 def fit_ranker(context: Context) -> Weights:
-    return _fit(context, RANKER)
+    return _fit(context, RANKER, 30)
 
 
 def fit_scout(context: Context) -> Weights:
-    return _fit(context, SCOUT)
+    return _fit(context, SCOUT, 21)
