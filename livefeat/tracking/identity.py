@@ -11,6 +11,7 @@ from livefeat.vision.fit.fitting import Fit
 from livefeat.vision.landmarks import Array
 from livefeat.vision.model import verdict as v
 from livefeat.vision.model.parts import Model
+from livefeat.vision.model.thresholds import Thresholds
 
 _DESCRIBED_EVERY = 0.2
 """Seconds between the descriptors of a face that keeps changing. The time grows with their weight, up to five times."""
@@ -26,10 +27,15 @@ _RIGHT_SIDE = [lm.RIGHT_EYE, lm.NOSE_TIP, lm.MOUTH_RIGHT]
 
 
 def clarity(fit: Fit) -> float:
-    """What a view's descriptor weighs: 1 for a frontal, uncovered face, and little for a turned, covered or dim one."""
+    """1 for a frontal, uncovered face, and little for a turned, covered or dim one."""
     yaw, pitch = fit.outputs[v.YAW], fit.outputs[v.PITCH]
     error = math.exp(sum(fit.outputs[v.LOG_ERROR]) / lm.POINT_COUNT)
     return (sum(fit.visible) / lm.POINT_COUNT) ** 3 / (1 + (yaw / 50) ** 4 + (pitch / 35) ** 4 + (error / _ROUGH) ** 4)
+
+
+def weight_of(fit: Fit, limits: Thresholds) -> float:
+    """What a view's descriptor weighs: its clarity, and a tenth of that if it may be a double exposure."""
+    return clarity(fit) * (0.1 if fit.outputs[v.BLENDED] > limits.unblended else 1.0)
 
 
 def _is_covered(fit: Fit) -> bool:
@@ -109,10 +115,8 @@ class Identity:
         self._last, self._unrest = fit, view_difference(fit.view, self._last.view)
         sightings.last_frame += 1
         if descriptor is not None:
-            sightings.total, sightings.weight = (
-                sightings.total + clarity(fit) * descriptor,
-                sightings.weight + clarity(fit),
-            )
+            weight = weight_of(fit, self._limits)
+            sightings.total, sightings.weight = sightings.total + weight * descriptor, sightings.weight + weight
             self._references.append(_Reference(sightings.last_frame, fit, descriptor, sightings.total))
             self._described_at, self._contrast = time, view_contrast(fit.view)
 
@@ -120,6 +124,8 @@ class Identity:
         """The track ends before this view, or because there is none. Notes the dissolve, if that was the cause."""
         if self.blended:
             self._note_dissolve(self._blended_frames)
+        elif fit and max(fit.outputs[v.BLENDED], self._last.outputs[v.BLENDED]) > self._limits.unblended:
+            self._note_dissolve(_LEAST_REACH + 1)  # A short one, that was taken for a cut.
         elif fit and descriptor is not None and not self._is_interrupted(fit):
             earlier = self._someone_else(fit, descriptor) or self._references[-1]
             last = self.sightings.last_frame

@@ -9,7 +9,7 @@ import numpy as np
 
 from livefeat.model_file import load_model
 from livefeat.tracking.faces import make_face
-from livefeat.tracking.identity import clarity
+from livefeat.tracking.identity import weight_of
 from livefeat.tracking.people import CLEAR, Grouping, People, Sightings
 from livefeat.tracking.schedule import SearchScheduler, around
 from livefeat.tracking.track import Track
@@ -188,7 +188,7 @@ class Tracker:
         new = []
         for (fit, origin), descriptor in zip(found, self._describe([fit for fit, _ in found]), strict=True):
             before = self._predecessor(fit)
-            weight = clarity(fit) * (0.1 if fit.outputs[v.BLENDED] > self._model.thresholds.blended else 1)
+            weight = weight_of(fit, self._model.thresholds)
             sightings = self._people.start(self._frame, weight * descriptor, weight, before)
             new.append(Track(self._model, fit, origin, sightings, time))
         people, ids = self._people.count, [track.sightings.person for track in unsure + new]

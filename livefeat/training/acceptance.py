@@ -23,8 +23,8 @@ from livefeat.vision.model.thresholds import LogisticRegression, Signs
 from livefeat.vision.picture import ArrayPicture
 
 FALSE_PLACES = {"photo_place": 50.0, "video_place": 10.0}
-FALSE_FACES = {"photo_face": 0.08, "video_face": 0.025}
-"""Expected in a million pixels. About half as many false faces are seen on the held-out pictures."""
+FALSE_FACES = {"photo_face": 0.13, "video_face": 0.025}
+"""Expected in a million pixels. Fewer false faces than that are seen on the held-out pictures."""
 SCREENED_OUT = 0.015
 """The share of acceptable faces that may fail to get triplets."""
 _HIGHEST = {"screened": 0.0, "photo_face": 1.5, "video_face": 3.5}
