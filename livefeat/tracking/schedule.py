@@ -41,6 +41,10 @@ def _clipped(picture: Picture, x0: float, y0: float, x1: float, y1: float) -> Bo
     return box if box[0] < box[2] and box[1] < box[3] else None
 
 
+def _is_much(changed: Array) -> bool:
+    return bool(np.count_nonzero(changed) >= _CUT * changed.size)
+
+
 def _beside(followed: Sequence[Similarity], changed: Array, picture: Picture) -> Array:
     """The changed cells outside the followed heads, without lone ones: a face changes several cells together."""
     across, down = picture.width / _GRID[0], picture.height / _GRID[1]
@@ -57,6 +61,8 @@ class SearchScheduler:
         self._min_face = min_face
         self._searched = np.zeros(_GRID[::-1], np.float32)
         """Each cell's log brightness when it was last searched."""
+        self._cells, self._jumped = self._searched.copy(), False
+        """The same when it was last looked at, and whether much had then changed since the look before."""
         self._slices: deque[Area] = deque()
         self._time = self._swept = self._thorough = -math.inf
 
@@ -75,8 +81,10 @@ class SearchScheduler:
         samples = picture.thumbnail(2 * _GRID[0], 2 * _GRID[1]).astype(np.float32)
         cells = np.log(cv2.resize(samples, _GRID) + 16)
         changed = (abs(cells - self._searched) > _CHANGE).astype(np.uint8)
-        much = np.count_nonzero(changed) >= _CUT * changed.size
-        if not (due or disturbed or much):
+        # Without a face to be lost, a cut is a sudden change after a calm frame. A pan changes every frame.
+        calm, self._jumped = not self._jumped, _is_much(abs(cells - self._cells) > _CHANGE)
+        self._cells, cut = cells, _is_much(changed) and (disturbed or (not followed and calm and self._jumped))
+        if not (due or disturbed or cut):
             return
         self._swept = time
         if everywhere := time - self._thorough >= THOROUGH_EVERY:
@@ -90,7 +98,7 @@ class SearchScheduler:
         across, down = picture.width / _GRID[0], picture.height / _GRID[1]
         x0, y0, x1, y1 = x * across, y * down, (x + columns) * across, (y + rows) * down
         pad = 2 * _MARGIN * self._min_face
-        if everywhere or (much and (disturbed or not due)):
+        if everywhere or cut:
             self._slices += self._thorough_sweep(picture, x0, y0, x1, y1)
         elif box := _clipped(picture, x0 - pad, y0 - pad, x1 + pad, y1 + pad):
             self._slices.append(Area(box, self._min_face, scouted=2, changed=changed))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from livefeat.tracking.schedule import THOROUGH_EVERY, SearchScheduler, around
+from livefeat.tracking.schedule import EMPTY_SWEEP_EVERY, THOROUGH_EVERY, SearchScheduler, around
 from livefeat.vision.geometry import Similarity
 from livefeat.vision.picture import ArrayPicture
 
@@ -60,6 +60,12 @@ def test_a_cut_is_searched_in_three_frames_with_one_slice_in_each(followed):
     areas = schedule([picture()] * 6 + [picture(level=30)] * 3, followed, disturbed={6} if followed else ())
     assert [len(frame) for frame in areas[6:]] == [1, 1, 1]
     assert all(covers([frame[0] for frame in areas[6:]], x, 240) for x in (0, 320, 639))
+
+
+def test_a_pan_over_an_empty_scene_is_no_run_of_cuts():
+    areas = schedule([picture(level=(30, 100, 200)[n % 3]) for n in range(26)], followed=())
+    scouted = [area.scouted for frame in areas[1:] for area in frame]
+    assert set(scouted) == {2} and len(scouted) <= 1 / EMPTY_SWEEP_EVERY
 
 
 def test_frames_that_are_far_apart_are_each_searched_whole():
