@@ -15,7 +15,7 @@ from livefeat.vision.picture import Box, Picture
 SWEEP_EVERY = 0.45
 """Seconds between sweeps while faces are followed. With the wait for the next frame, that is about half a second."""
 EMPTY_SWEEP_EVERY = 0.2
-THOROUGH_EVERY = 6.0
+THOROUGH_EVERY, EMPTY_THOROUGH_EVERY = 6.0, 1.0
 """Seconds between the sweeps that search everywhere, and not only where the picture has changed."""
 _SLICE_SECONDS = 0.045
 """A thorough sweep has up to three slices, and a frame takes one for each such time since the frame before."""
@@ -87,7 +87,7 @@ class SearchScheduler:
         if not (due or disturbed or cut):
             return
         self._swept = time
-        if everywhere := time - self._thorough >= THOROUGH_EVERY:
+        if everywhere := time - self._thorough >= (THOROUGH_EVERY if followed else EMPTY_THOROUGH_EVERY):
             self._thorough, changed = time, np.ones_like(changed)
         else:
             changed = _beside(followed, changed, picture)

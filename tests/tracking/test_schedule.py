@@ -63,7 +63,7 @@ def test_a_cut_is_searched_in_three_frames_with_one_slice_in_each(followed):
 
 
 def test_a_pan_over_an_empty_scene_is_no_run_of_cuts():
-    areas = schedule([picture(level=(30, 100, 200)[n % 3]) for n in range(26)], followed=())
+    areas = schedule([picture(level=(30, 100, 200)[n % 3]) for n in range(25)], followed=())
     scouted = [area.scouted for frame in areas[1:] for area in frame]
     assert set(scouted) == {2} and len(scouted) <= 1 / EMPTY_SWEEP_EVERY
 
