@@ -132,7 +132,7 @@ class Tracker:
         fits, moved = _fit_tracks(self._model, picture, tracks, time)
         if len(fits) > 1:
             fits = _without_doubles(tracks, fits)
-        due = [i for i, fit in fits.items() if i not in moved and tracks[i].identity.needs_describing(fit, time)]
+        due = [i for i, fit in fits.items() if tracks[i].identity.needs_describing(fit, time)]
         descriptors = dict(zip(due, self._describe([fits[i] for i in due]), strict=True)) if due else {}
 
         self._followed, unsure, replacements = [], [], []

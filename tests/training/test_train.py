@@ -66,11 +66,12 @@ def test_a_bad_photo_or_stage_gets_one_line(folder):
     assert not (folder / "tiny.npz").exists()
 
 
-def test_the_exported_networks_are_the_trained_ones():
+def test_the_exported_networks_are_the_trained_ones(monkeypatch):
     from livefeat.training.appearance import QUICK, AppearanceNetwork
     from livefeat.training.export import export, quantise
     from livefeat.training.ranker import RankerNetwork
 
+    monkeypatch.setattr("livefeat.training.layers._HAS_BFLOAT16", False)
     torch.manual_seed(0)
     views, levels = torch.randint(256, (16, 48, 48), dtype=torch.uint8), torch.randn(16, 1, 24, 40)
     for network, pictures in ((AppearanceNetwork(QUICK, np.zeros((12, 2))), views), (RankerNetwork(), levels)):
