@@ -17,7 +17,7 @@ LIMITS = {
     "crowds": ({"every": 5}, [("boxes found, %", at_least, 70), ("false faces a photo", at_most, 0.08)]),
     "poses": (
         {"every": 4},
-        [("boxes found, %", at_least, 87), ("yaw error, degrees", at_most, 4.3), ("turned error", at_most, 0.025)],
+        [("boxes found, %", at_least, 92), ("yaw error, degrees", at_most, 4.3), ("turned error", at_most, 0.025)],
     ),
     "masks": ({"every": 4}, [("boxes found, %", at_least, 87)]),
     "rolled": ({"every": 5}, [("found, %", at_least, 90), ("wrong way up, %", at_most, 2.5)]),
@@ -30,7 +30,7 @@ LIMITS = {
     "video": ({"only": "near_profile"}, [("tracked, %", at_least, 98), ("mean error", at_most, 0.036)]),
     "scenes": ({"only": "cuts_film_*"}, [("boxes found, %", at_least, 94), ("false faces a frame", at_most, 0.04)]),
     "no_face": ({"only": "tree"}, [("frames with a face, %", at_most, 0)]),
-    "jitter": ({"only": "studio_a"}, [("jitter", at_most, 0.0005)]),
+    "jitter": ({"only": "studio_a"}, [("jitter", at_most, 0.0002)]),
 }
 
 
