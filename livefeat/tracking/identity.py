@@ -15,7 +15,7 @@ from livefeat.vision.model.thresholds import Thresholds
 
 _DESCRIBED_EVERY = 0.2
 """Seconds between the descriptors of a face that keeps changing. The time grows with their weight, up to five times."""
-_LONGEST_DISSOLVE, _LEAST_REACH = 60, 2
+_LONGEST_DISSOLVE, _LEAST_REACH = 30, 2
 """Frames."""
 _SHARP = 0.75
 """The clarity from which two single views can be told apart."""
@@ -129,8 +129,10 @@ class Identity:
         elif fit and descriptor is not None and not self._is_interrupted(fit):
             earlier = self._someone_else(fit, descriptor) or self._references[-1]
             last = self.sightings.last_frame
+            length = min(last - earlier.frame, _LONGEST_DISSOLVE)
             self.sightings.total = earlier.total
-            self.sightings.dissolves.append(range(max(earlier.frame, last - _LONGEST_DISSOLVE), last + _LEAST_REACH))
+            # The descriptor changes sides about half way.
+            self.sightings.dissolves.append(range(last - length - _LEAST_REACH, last + length + _LEAST_REACH))
 
     def _note_dissolve(self, length: int) -> None:
         """Only the middle of a dissolve is plainly doubled. It reaches as far again on either side."""
@@ -147,9 +149,8 @@ class Identity:
         the face was calm.
         """
         changed = self._limits.changed * self._contrast
-        return self.blended or view_difference(fit.view, self._last.view) > min(
-            0.7 * changed + self._unrest, 1.3 * changed
-        )
+        least = min(max(0.6 * changed, 2 * self._unrest), 1.3 * changed)
+        return self.blended or view_difference(fit.view, self._last.view) > least
 
     def _someone_else(self, fit: Fit, descriptor: Array) -> _Reference | None:
         """The newest clear reference in this pose that shows another person, as one before an unseen dissolve does."""

@@ -65,6 +65,8 @@ class SearchScheduler:
         """The same when it was last looked at, and whether much had then changed since the look before."""
         self._slices: deque[Area] = deque()
         self._time = self._swept = self._thorough = -math.inf
+        self.last_cut = -math.inf
+        """The time of the last frame that began a new shot."""
 
     def areas(self, picture: Picture, followed: Sequence[Similarity], time: float, disturbed: bool) -> list[Area]:
         """What to search in this frame. `disturbed` says that a face was just lost or changed, as at a cut."""
@@ -87,6 +89,8 @@ class SearchScheduler:
         if not (due or disturbed or cut):
             return
         self._swept = time
+        if cut:
+            self.last_cut = time
         if everywhere := time - self._thorough >= (THOROUGH_EVERY if followed else EMPTY_THOROUGH_EVERY):
             self._thorough, changed = time, np.ones_like(changed)
         else:

@@ -205,9 +205,10 @@ class Tracker:
         return list(self._model.descriptor(np.array([fit.view for fit in fits]))) if fits else []
 
     def _predecessor(self, fit: Fit) -> Sightings | None:
-        """The lost track that was nearest to this face in place and size, if one was near."""
+        """The track lost in this shot that was nearest to this face in place and size, if one was near."""
         to_face_space = fit.registration.inverse()
-        distances = {track.sightings: to_face_space.after(track.fit.registration).size() for track in self._lost}
+        lost = (track for track in self._lost if track.seen >= self._scheduler.last_cut)
+        distances = {track.sightings: to_face_space.after(track.fit.registration).size() for track in lost}
         return min((track for track in distances if distances[track] < 2), key=distances.__getitem__, default=None)
 
 
