@@ -71,3 +71,19 @@ def test_what_is_lost_is_said(shared_data, name, warning):
     video = VideoFile(shared_data / "test" / "faults" / name)
     assert list(video.frames())
     assert video.warnings[0].startswith(warning)
+
+
+@pytest.mark.parametrize(
+    ("name", "people"),
+    [("twelve_people.jpg", 12), ("call_of_25.mp4", 25), ("four_take_turns.mp4", 4), ("held_frames.mkv", 1)],
+)
+def test_each_person_has_one_id(shared_data, name, people):
+    frames = livefeat.track(shared_data / "test" / "faults" / name)
+    assert len({face.id for frame in frames for face in frame.faces}) == people
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("face", [1, 2])
+def test_no_crop_is_enrolled_from_a_dissolve(shared_data, tmp_path, face):
+    crops = livefeat.enroll("someone", shared_data / "test/faults/dissolve.mp4", tmp_path, face=face, count=50).crops
+    assert all(crop.time < 2.1 if face == 1 else crop.time > 2.7 for crop in crops)

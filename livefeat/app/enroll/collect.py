@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict, deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -81,6 +81,8 @@ class Person:
     id: int
     tracks: list[TrackCrops]
     """In the order of their starts."""
+    dissolved: frozenset[int] = frozenset()
+    """The frames that give no crop."""
 
     def __str__(self) -> str:
         first, last = self.tracks[0], max(track.last for track in self.tracks)
@@ -96,7 +98,7 @@ class Person:
         return sum(track.alone for track in self.tracks)
 
     def candidates(self) -> list[Candidate]:
-        return [candidate for track in self.tracks for candidate in track.candidates()]
+        return [each for track in self.tracks for each in track.candidates() if each.frame not in self.dissolved]
 
 
 class Collector:
@@ -128,7 +130,8 @@ class Collector:
         tracks = defaultdict(list)
         for track in self._tracks.values():
             tracks[grouping.person_of_track[track.number] if grouping else track.person].append(track)
-        return {person: Person(person, theirs) for person, theirs in tracks.items()}
+        dissolved = grouping.dissolved if grouping else frozenset()
+        return {person: Person(person, theirs, dissolved) for person, theirs in tracks.items()}
 
     def _follow(self, frame: Frame, faces: list[Face]) -> None:
         before, self._in_view = self._in_view, []
@@ -158,7 +161,8 @@ class Collector:
             failed = ("crowded",)
         track.failures.update(failed)
         if not failed:
-            track.offer(candidate_of(frame.picture, face, quality, self._framing, self._source, frame), frame.time)
+            candidate = candidate_of(frame.picture, face, quality, self._framing, self._source, frame)
+            track.offer(replace(candidate, frame=self.frames - 1), frame.time)
         return failed
 
     def _share_room(self) -> None:

@@ -29,6 +29,8 @@ class Candidate:
 
     crop: Crop
     appearance: Array
+    frame: int | None = None
+    """Counted from 0 over the frames that were tracked."""
 
 
 def appearance_of(crop: Crop, image: Array) -> Array:
