@@ -15,8 +15,15 @@ from livefeat.vision.model import verdict as v
 from livefeat.vision.model.parts import Model
 
 _LONGEST_EXTRAPOLATION = 0.1
+_NARROW, _WIDE = 0.18, 0.27
+"""The mean eye openness, over about a second, under which eyes become narrow, and over which they cease to be."""
 _MODES_RATE = 25.0
 """Per second: how fast the landmarks' own shape follows the face."""
+
+
+def _eye_openness(fit: Fit) -> float:
+    right, left, _ = fit.outputs[v.OPENNESS]
+    return (right + left) / 2
 
 
 class Track:
@@ -24,6 +31,9 @@ class Track:
         self._model, self.fit, self.origin, self.sightings = model, fit, origin, sightings
         self.state: State = "acquired"
         self.born = self.seen = time
+        self._usual_openness = _eye_openness(fit)
+        self.narrow_eyed = self._usual_openness < _NARROW
+        """The quick network is taught to see every blink, and so takes narrow eyes for shut ones."""
         self.keyframe: Keyframe | None = None
         self.identity = Identity(model, sightings, fit, time)
         self._velocity, self._points, self._modes = 0j, fit.points, fit.verdict[v.MODES]
@@ -45,6 +55,8 @@ class Track:
             self._modes = self._modes + (fit.verdict[v.MODES] - self._modes) * -math.expm1(-seconds * _MODES_RATE)
         else:
             self._points, self._modes = fit.points, fit.verdict[v.MODES]
+        self._usual_openness += (_eye_openness(fit) - self._usual_openness) * -math.expm1(-seconds)
+        self.narrow_eyed = self._usual_openness < (_WIDE if self.narrow_eyed else _NARROW)
         if refitted:
             self.keyframe = Keyframe(fit) if suits_a_keyframe(fit, self.fit) else None
         self.fit, self.seen, self.state = fit, time, "tracked"

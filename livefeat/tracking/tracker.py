@@ -225,7 +225,8 @@ def _fit_tracks(model: Model, picture: Picture, tracks: list[Track], time: float
     moved = set(fits)
     if changed := [i for i in range(len(tracks)) if i not in moved]:
         taken = (fine[changed], views[changed]) if moved else (fine, views)
-        fits |= fit_tracked_faces(model, picture, {i: viewpoints[i] for i in changed}, taken)
+        narrow_eyed = {i for i in changed if tracks[i].narrow_eyed}
+        fits |= fit_tracked_faces(model, picture, {i: viewpoints[i] for i in changed}, taken, narrow_eyed)
     return fits, moved
 
 

@@ -87,3 +87,9 @@ def test_each_person_has_one_id(shared_data, name, people):
 def test_no_crop_is_enrolled_from_a_dissolve(shared_data, tmp_path, face):
     crops = livefeat.enroll("someone", shared_data / "test/faults/dissolve.mp4", tmp_path, face=face, count=50).crops
     assert all(crop.time < 2.1 if face == 1 else crop.time > 2.7 for crop in crops)
+
+
+def test_narrow_smiling_eyes_are_mostly_open(shared_data):
+    frames = livefeat.track(shared_data / "test" / "videos" / "three_people.avi")
+    is_open = [face.eyes_open for frame in frames for face in frame.faces if face.id == 1]
+    assert sum(is_open) > 0.8 * len(is_open) > 500

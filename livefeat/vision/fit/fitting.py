@@ -1,6 +1,6 @@
 """From a rough registration to the twelve points: warp, judge the appearance, refine, and register again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import cv2
@@ -56,7 +56,7 @@ def fit_new_faces(
 ) -> dict[int, Fit]:
     """Fit hypotheses with the careful network and the fine detectors. Those that show no face are left out."""
 
-    def judge(views: Array) -> Array:
+    def judge(_keys: list[int], views: Array) -> Array:
         """The mean of the verdicts on each view and on its mirror image, whose errors are partly independent."""
         verdicts = model.careful(np.concatenate((views, views[:, :, ::-1])))
         return (verdicts[: len(views)] + v.mirrored(verdicts[len(views) :], model.landmarks.parities)) / 2
@@ -82,15 +82,20 @@ def _approach(model: Model, pyramid: Pyramid, viewpoints: dict[int, Similarity])
 
 
 def fit_tracked_faces(
-    model: Model, picture: Picture, viewpoints: dict[int, Similarity], taken: Views
+    model: Model, picture: Picture, viewpoints: dict[int, Similarity], taken: Views, narrow_eyed: Collection[int]
 ) -> dict[int, Fit]:
-    """Fit faces with the light detectors, from the views `taken` where they are expected, unless they are gone."""
+    """Fit faces with the light detectors, from the views `taken` where they are expected, unless they are gone.
 
-    def judge(views: Array) -> Array:
+    The careful network judges any of which the quick one is unsure, and the openness of the `narrow_eyed` ones.
+    """
+
+    def judge(keys: list[int], views: Array) -> Array:
         verdicts = model.quick(views)
         outputs = verdicts[:, : v.VISIBLE.stop].tolist()
         if doubtful := [row for row, each in enumerate(outputs) if _is_doubtful(each, model.thresholds)]:
             verdicts[doubtful] = model.careful(views[doubtful])
+        if narrow := [row for row, key in enumerate(keys) if key in narrow_eyed and row not in doubtful]:
+            verdicts[narrow, v.OPENNESS] = model.careful(views[narrow])[:, v.OPENNESS]
         return verdicts
 
     return _iterate(model, picture, viewpoints, judge, model.thresholds.kept, fine=False, taken=taken)
@@ -106,7 +111,7 @@ def _iterate(
     model: Model,
     picture: Picture,
     viewpoints: dict[int, Similarity],
-    judge: Callable[[Array], Array],
+    judge: Callable[[list[int], Array], Array],
     least_odds: float,
     *,
     fine: bool,
@@ -118,7 +123,7 @@ def _iterate(
         if not viewpoints:
             break
         (fine_views, views), taken = taken or take_views(picture, list(viewpoints.values())), None
-        verdicts = judge(views)
+        verdicts = judge(list(viewpoints), views)
         solutions, likelihoods = refine(model, fine_views, verdicts, fine=fine)
         moving = {}
         for row, ((key, viewpoint), solution) in enumerate(zip(viewpoints.items(), solutions.tolist(), strict=True)):
