@@ -84,8 +84,10 @@ class SearchScheduler:
         cells = np.log(cv2.resize(samples, _GRID) + 16)
         changed = (abs(cells - self._searched) > _CHANGE).astype(np.uint8)
         # Without a face to be lost, a cut is a sudden change after a calm frame. A pan changes every frame.
-        calm, self._jumped = not self._jumped, _is_much(abs(cells - self._cells) > _CHANGE)
-        self._cells, cut = cells, _is_much(changed) and (disturbed or (not followed and calm and self._jumped))
+        jumped = _is_much(abs(cells - self._cells) > _CHANGE)
+        sudden = jumped and not self._jumped and not followed
+        cut = _is_much(changed) and (disturbed or sudden)
+        self._cells, self._jumped = cells, jumped
         if not (due or disturbed or cut):
             return
         self._swept = time
